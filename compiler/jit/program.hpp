@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "heddle/device.hpp"
+#include "heddle/host_array.hpp"
+#include "heddle/signature.hpp"
+
+namespace heddle {
+
+struct SourceOptions {
+  std::string entry;  ///< May be empty when the file has one entry point.
+  std::vector<std::filesystem::path> import_folders;
+};
+
+enum class Stage { ast, ir, plan, cuda, ptx };
+
+struct EmitOptions {
+  Stage stage = Stage::cuda;
+  DeviceLimits target;
+  std::map<std::string, std::int64_t> sizes;  ///< Fixed sizes; the others stay symbolic.
+  bool standalone = false;                    ///< Paste in the Heddle headers that the file uses.
+};
+
+/// Checks every function of a file, and returns the warnings as text. Throws for errors.
+std::string check_file(const std::filesystem::path& path, const SourceOptions& options);
+
+class Executable;
+
+/// One checked entry point. An Error from the compiler holds complete diagnostics, which start
+/// with "FILE:LINE:COL: error:"; so does a fault at run time.
+class Program {
+ public:
+  static Program from_file(const std::filesystem::path& path, const SourceOptions& options);
+  static Program from_text(std::string name, std::string text, const SourceOptions& options);
+
+  const Signature& signature() const;
+  /// Empty, or complete diagnostics.
+  const std::string& warnings() const;
+
+  std::string emit(const EmitOptions& options) const;
+
+  /// Runs on the interpreter. `arguments` match the signature in count, type and shape.
+  std::vector<HostArray> interpret(const std::vector<HostArray>& arguments,
+                                   const Sizes& sizes) const;
+
+ private:
+  friend class Executable;
+  struct State;
+  explicit Program(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+
+  std::shared_ptr<const State> state_;
+};
+
+}  // namespace heddle

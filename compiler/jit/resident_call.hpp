@@ -1,0 +1,28 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "jit/program.hpp"
+
+namespace heddle {
+
+/// A program compiled for one set of arguments, which stay on the device between launches.
+class ResidentCall {
+ public:
+  /// Compiles and uploads. `arguments` match the signature in count, type and shape.
+  ResidentCall(const Program& program, Device& device, const std::vector<HostArray>& arguments,
+               const Sizes& sizes);
+  ~ResidentCall();
+
+  /// Enqueues one whole call on the default stream.
+  void launch();
+  /// Waits, throws if a kernel found a fault, and downloads the results.
+  std::vector<HostArray> results();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace heddle

@@ -1,0 +1,2 @@
+heddle_library(base SOURCES dtype.cpp host_array.cpp)
+target_include_directories(heddle_base PUBLIC ${PROJECT_SOURCE_DIR}/runtime/include)
