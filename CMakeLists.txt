@@ -7,3 +7,7 @@ find_package(fmt REQUIRED)
 
 add_subdirectory(runtime)
 add_subdirectory(compiler)
+add_subdirectory(tools)
+
+enable_testing()
+add_subdirectory(test)

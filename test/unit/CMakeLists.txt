@@ -1,0 +1,11 @@
+find_package(GTest REQUIRED)
+
+# heddle_unit_test(NAME library...) builds NAME.cpp and registers it with CTest.
+function(heddle_unit_test name)
+  add_executable(${name} ${name}.cpp)
+  target_link_libraries(${name} PRIVATE GTest::gtest_main ${ARGN})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/test/unit)
+  heddle_set_warnings(${name})
+  add_test(NAME ${name} COMMAND ${name})
+endfunction()
+
