@@ -23,4 +23,11 @@ class Error : public std::runtime_error {
   Kind kind_;
 };
 
+/// A compiler diagnostic or a run-time fault. Its text is complete, and starts with
+/// "FILE:LINE:COL: error:".
+class SourceError : public Error {
+ public:
+  explicit SourceError(const std::string& diagnostics) : Error(Kind::program, diagnostics) {}
+};
+
 }  // namespace heddle
