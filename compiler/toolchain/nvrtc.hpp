@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace heddle::toolchain {
+
+enum class Output { cubin, ptx };
+
+struct Compiled {
+  std::string image;  ///< A CUBIN, or PTX text with no trailing null.
+  std::string log;    ///< The compiler's warnings. Empty for clean code.
+};
+
+/// Compiles CUDA C++ with NVRTC, through the kernel cache. `capability` is 90 for sm_90. For one
+/// that NVRTC does not know, the image is PTX for the newest older architecture, which the driver
+/// can translate. A failure is an Error of kind `device` that holds the compiler's log.
+Compiled compile_for_gpu(std::string_view source, int capability, Output output);
+
+}  // namespace heddle::toolchain
