@@ -5,9 +5,20 @@ include(cmake/Library.cmake)
 
 find_package(fmt REQUIRED)
 
+# fmt and Boost change their shared libraries' names with each release, so a binary that is to run
+# on another distribution must not need them.
+option(HEDDLE_PORTABLE "Build fmt and Boost into the binaries" OFF)
+if(HEDDLE_PORTABLE)
+  set(Boost_USE_STATIC_LIBS ON)
+  set_property(TARGET fmt::fmt APPEND PROPERTY INTERFACE_COMPILE_DEFINITIONS FMT_HEADER_ONLY)
+  add_link_options(LINKER:--as-needed)
+endif()
+
 add_subdirectory(runtime)
 add_subdirectory(compiler)
 add_subdirectory(tools)
 
-enable_testing()
-add_subdirectory(test)
+if(PROJECT_IS_TOP_LEVEL)
+  enable_testing()
+  add_subdirectory(test)
+endif()
