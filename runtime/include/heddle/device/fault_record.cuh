@@ -1,0 +1,12 @@
+// What a kernel leaves for the host when a check fails. This header is also plain C++.
+#pragma once
+
+namespace heddle {
+
+struct Fault {
+  int site;  ///< Which check failed first, or 0 for none.
+  long long index;
+  long long extent;
+};
+
+}  // namespace heddle
