@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(heddle VERSION 0.1.0 LANGUAGES CXX)
 
 include(cmake/Library.cmake)
+include(cmake/Cuda.cmake)
 
 find_package(fmt REQUIRED)
 

@@ -1,1 +1,4 @@
 add_subdirectory(base)
+add_subdirectory(cuda)
+add_subdirectory(files)
+add_subdirectory(values)

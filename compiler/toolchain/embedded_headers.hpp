@@ -14,6 +14,8 @@ struct Header {
 /// The headers that generated code may include, sorted by name. They are built into Heddle, so
 /// that it needs no files beside it.
 std::span<const Header> embedded_headers();
+/// A SHA-256 of their names and texts, in hexadecimal.
+std::string_view embedded_headers_digest();
 
 /// Replaces each `#include "heddle/..."` line by that header's text, recursively and once each,
 /// without its `#pragma once`. Throws an Error for a header that is not among `headers`.

@@ -1,16 +1,12 @@
 #pragma once
 
-#include <string>
 #include <string_view>
+
+#include "toolchain/compiled.hpp"
 
 namespace heddle::toolchain {
 
 enum class Output { cubin, ptx };
-
-struct Compiled {
-  std::string image;  ///< A CUBIN, or PTX text with no trailing null.
-  std::string log;    ///< The compiler's warnings. Empty for clean code.
-};
 
 /// Compiles CUDA C++ with NVRTC, through the kernel cache. `capability` is 90 for sm_90. For one
 /// that NVRTC does not know, the image is PTX for the newest older architecture, which the driver

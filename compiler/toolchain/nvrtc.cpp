@@ -1,0 +1,133 @@
+#include "toolchain/nvrtc.hpp"
+
+#include <cuda.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "heddle/error.hpp"
+#include "toolchain/embedded_headers.hpp"
+#include "toolchain/files.hpp"
+#include "toolchain/kernel_cache.hpp"
+#include "toolchain/nvrtc_library.hpp"
+
+namespace heddle::toolchain {
+namespace {
+
+void check(nvrtcResult result, std::string_view call) {
+  if (result == NVRTC_SUCCESS) return;
+  throw Error(Error::Kind::device,
+              fmt::format("{} failed: {}", call, nvrtc().error_string(result)));
+}
+
+std::vector<const char*> c_strings(const std::vector<std::string>& strings) {
+  std::vector<const char*> pointers;
+  pointers.reserve(strings.size());
+  for (const std::string& string : strings) pointers.push_back(string.c_str());
+  return pointers;
+}
+
+/// One source file with the embedded headers.
+class NvrtcProgram {
+ public:
+  explicit NvrtcProgram(const std::string& source) {
+    std::vector<std::string> names;
+    std::vector<std::string> texts;
+    for (const Header& header : embedded_headers()) {
+      names.emplace_back(header.name);
+      texts.emplace_back(header.text);
+    }
+    check(nvrtc().create_program(&program_, source.c_str(), "kernels.cu",
+                                 static_cast<int>(names.size()), c_strings(texts).data(),
+                                 c_strings(names).data()),
+          "nvrtcCreateProgram");
+  }
+
+  ~NvrtcProgram() { nvrtc().destroy_program(&program_); }
+
+  NvrtcProgram(const NvrtcProgram&) = delete;
+  NvrtcProgram& operator=(const NvrtcProgram&) = delete;
+
+  void compile(const std::vector<std::string>& options) {
+    const nvrtcResult result =
+        nvrtc().compile(program_, static_cast<int>(options.size()), c_strings(options).data());
+    if (result == NVRTC_SUCCESS) return;
+    throw Error(Error::Kind::device, fmt::format("NVRTC could not compile the kernels ({}):\n{}",
+                                                 nvrtc().error_string(result), log()));
+  }
+
+  std::string log() const {
+    return until_null(fetch(nvrtc().log_size, nvrtc().log, "nvrtcGetProgramLog"));
+  }
+  std::string ptx() const {
+    return until_null(fetch(nvrtc().ptx_size, nvrtc().ptx, "nvrtcGetPTX"));
+  }
+  std::string cubin() const { return fetch(nvrtc().cubin_size, nvrtc().cubin, "nvrtcGetCUBIN"); }
+
+ private:
+  static std::string until_null(const std::string& text) { return text.substr(0, text.find('\0')); }
+
+  std::string fetch(decltype(Nvrtc::log_size) get_size, decltype(Nvrtc::log) get,
+                    std::string_view call) const {
+    std::size_t size = 0;
+    check(get_size(program_, &size), call);
+    std::string bytes(size, '\0');
+    check(get(program_, bytes.data()), call);
+    return bytes;
+  }
+
+  nvrtcProgram program_ = nullptr;
+};
+
+/// The newest architecture that NVRTC knows and that a GPU of `capability` can run.
+int nearest_architecture(int capability) {
+  int count = 0;
+  check(nvrtc().architecture_count(&count), "nvrtcGetNumSupportedArchs");
+  std::vector<int> known(count);
+  check(nvrtc().architectures(known.data()), "nvrtcGetSupportedArchs");
+
+  std::ranges::sort(known);
+  const auto first_newer = std::ranges::upper_bound(known, capability);
+  if (first_newer == known.begin()) {
+    throw Error(Error::Kind::device, fmt::format("sm_{} is too old: NVRTC compiles for sm_{}",
+                                                 capability, fmt::join(known, ", sm_")));
+  }
+  return *std::prev(first_newer);
+}
+
+/// Every option but the architecture.
+std::vector<std::string> common_options() {
+  std::vector<std::string> options = {"--std=c++20"};
+  // NVRTC's own cache would only repeat Heddle's, and it starts the driver.
+  if constexpr (CUDA_VERSION >= 13000) options.emplace_back("--no-cache");
+  return options;
+}
+
+Compiled run_nvrtc(std::string_view source, int capability, Output output) {
+  const int architecture = nearest_architecture(capability);
+  const bool as_cubin = output == Output::cubin && architecture == capability;
+  std::vector<std::string> options = common_options();
+  options.push_back(
+      fmt::format("--gpu-architecture={}_{}", as_cubin ? "sm" : "compute", architecture));
+
+  NvrtcProgram program{std::string(source)};
+  program.compile(options);
+  return {.image = as_cubin ? program.cubin() : program.ptx(), .log = program.log()};
+}
+
+}  // namespace
+
+Compiled compile_for_gpu(std::string_view source, int capability, Output output) {
+  // The library's file stands for its version, so that a hit does not have to load it.
+  static const std::string library = file_identity(nvrtc_path());
+  const std::string key =
+      fmt::format("{}\n{}\nsm_{} {}\n{}\n{}", library, common_options(), capability,
+                  output == Output::cubin ? "cubin" : "ptx", embedded_headers_digest(), source);
+  return KernelCache::from_environment().find_or_compile(
+      key, [&] { return run_nvrtc(source, capability, output); });
+}
+
+}  // namespace heddle::toolchain

@@ -1,0 +1,102 @@
+#include "allocator.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "context.hpp"
+#include "heddle/error.hpp"
+
+namespace heddle::cuda {
+namespace {
+
+/// Null if the device has no pools.
+CUmemoryPool create_pool(CUdevice device) {
+  if (device_attribute(device, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED) == 0) return nullptr;
+
+  CUmemPoolProps properties{};
+  properties.allocType = CU_MEM_ALLOCATION_TYPE_PINNED;
+  properties.handleTypes = CU_MEM_HANDLE_TYPE_NONE;
+  properties.location.type = CU_MEM_LOCATION_TYPE_DEVICE;
+  properties.location.id = device;
+  CUmemoryPool pool = nullptr;
+  driver().create_pool(&pool, &properties);
+
+  // By default a pool gives its memory back at each wait, and the next call maps it again.
+  cuuint64_t keep_all = std::numeric_limits<cuuint64_t>::max();
+  const CUresult result =
+      driver().set_pool_attribute.attempt(pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &keep_all);
+  if (result != CUDA_SUCCESS) driver().destroy_pool.attempt(pool);
+  driver().set_pool_attribute.check(result);
+  return pool;
+}
+
+[[noreturn]] void throw_out_of_memory(std::size_t wanted) {
+  std::size_t free = 0;
+  std::size_t total = 0;
+  driver().memory_info(&free, &total);
+  throw Error(Error::Kind::device,
+              fmt::format("out of device memory: {} bytes are wanted, and {} of {} are free",
+                          wanted, free, total));
+}
+
+}  // namespace
+
+Allocator::Allocator(CUdevice device, CUcontext context) : context_(context) {
+  const ContextScope scope(context_);
+  driver().device_memory(&device_bytes_, device);
+  pool_ = create_pool(device);
+}
+
+Allocator::~Allocator() {
+  const ContextScope scope(context_, std::nothrow);
+  // The driver keeps a destroyed pool's memory until its pending work is done.
+  if (pool_ != nullptr) driver().destroy_pool.attempt(pool_);
+}
+
+void* Allocator::allocate(std::size_t bytes, CUstream stream) const {
+  const ContextScope scope(context_);
+  if (void* memory = try_allocate(bytes, stream)) return memory;
+  trim(stream);
+  if (void* memory = try_allocate(bytes, stream)) return memory;
+  trim(stream);  // A failed attempt can leave the pool holding all that it could get.
+  throw_out_of_memory(bytes);
+}
+
+void Allocator::release(void* memory, CUstream stream) const noexcept {
+  if (memory == nullptr) return;
+  // These calls fail only once the context is lost, which the next checked call reports.
+  const ContextScope scope(context_, std::nothrow);
+  if (pool_ != nullptr) {
+    driver().release_to_pool.attempt(as_address(memory), stream);
+  } else {
+    driver().wait_for_stream.attempt(stream);
+    driver().release.attempt(as_address(memory));
+  }
+}
+
+void* Allocator::try_allocate(std::size_t bytes, CUstream stream) const {
+  if (bytes > device_bytes_) return nullptr;
+  bytes = std::max<std::size_t>(bytes, 1);
+
+  CUdeviceptr address = 0;
+  if (pool_ != nullptr) {
+    const CUresult result = driver().allocate_from_pool.attempt(&address, bytes, pool_, stream);
+    if (result == CUDA_ERROR_OUT_OF_MEMORY) return nullptr;
+    driver().allocate_from_pool.check(result);
+  } else {
+    const CUresult result = driver().allocate.attempt(&address, bytes);
+    if (result == CUDA_ERROR_OUT_OF_MEMORY) return nullptr;
+    driver().allocate.check(result);
+  }
+  return reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
+}
+
+void Allocator::trim(CUstream stream) const {
+  if (pool_ == nullptr) return;
+  driver().wait_for_stream(stream);  // A release counts only once the host has seen it finish.
+  driver().trim_pool(pool_, 0);
+}
+
+}  // namespace heddle::cuda

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <new>
+
+#include "driver.hpp"
+#include "heddle/device.hpp"
+
+namespace heddle::cuda {
+
+/// The context that the CUDA runtime API also uses. It is kept until the process ends, because
+/// releasing the last hold on it would reset it.
+CUcontext retain_primary_context(CUdevice device);
+
+/// Makes a context current on this thread for a scope, then puts the caller's back.
+class ContextScope {
+ public:
+  explicit ContextScope(CUcontext context);
+  /// For clean-up code. If this fails, so do the calls in the scope, harmlessly.
+  ContextScope(CUcontext context, std::nothrow_t /*unused*/) noexcept;
+  ~ContextScope();
+
+  ContextScope(const ContextScope&) = delete;
+  ContextScope& operator=(const ContextScope&) = delete;
+
+ private:
+  bool pushed_ = false;
+};
+
+inline CUstream as_stream(Stream stream) { return static_cast<CUstream>(stream); }
+inline CUdeviceptr as_address(const void* memory) { return reinterpret_cast<CUdeviceptr>(memory); }
+
+}  // namespace heddle::cuda

@@ -1,0 +1,221 @@
+// A real GPU behind the Device interface.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+
+#include "allocator.hpp"
+#include "context.hpp"
+#include "driver.hpp"
+#include "heddle/device.hpp"
+#include "heddle/error.hpp"
+#include "module.hpp"
+
+namespace heddle::cuda {
+namespace {
+
+/// Throws if there is none.
+int gpu_count() {
+  int count = 0;
+  driver().device_count(&count);
+  if (count == 0) throw Error(Error::Kind::device, "the CUDA driver sees no GPU");
+  return count;
+}
+
+CUdevice device_at(int ordinal) {
+  const int count = gpu_count();
+  if (ordinal < 0 || ordinal >= count) {
+    throw Error(
+        Error::Kind::device,
+        fmt::format("there is no GPU {}: this machine has {}, numbered from 0", ordinal, count));
+  }
+  CUdevice device = 0;
+  driver().device_at(&device, ordinal);
+  return device;
+}
+
+DeviceLimits limits_of(CUdevice device) {
+  std::array<char, 256> name{};
+  driver().device_name(name.data(), name.size() - 1, device);
+  std::size_t memory = 0;
+  driver().device_memory(&memory, device);
+
+  const auto get = [device](CUdevice_attribute which) { return device_attribute(device, which); };
+  return {
+      .name = name.data(),
+      .capability = 10 * get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+                    get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
+      .multiprocessors = get(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+      .warp_size = get(CU_DEVICE_ATTRIBUTE_WARP_SIZE),
+      .threads_per_block = get(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
+      .threads_per_multiprocessor = get(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR),
+      .blocks_per_multiprocessor = get(CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR),
+      .registers_per_multiprocessor = get(CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR),
+      .shared_per_block = get(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
+      .shared_per_multiprocessor = get(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR),
+      .shared_reserved_per_block = get(CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK),
+      .constant_memory = get(CU_DEVICE_ATTRIBUTE_TOTAL_CONSTANT_MEMORY),
+      .l2_cache = get(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE),
+      .memory = static_cast<std::int64_t>(memory),
+  };
+}
+
+/// Lives inside a ContextScope.
+class Event {
+ public:
+  Event() { driver().create_event(&event_, CU_EVENT_DEFAULT); }
+  ~Event() { driver().destroy_event.attempt(event_); }
+
+  Event(const Event&) = delete;
+  Event& operator=(const Event&) = delete;
+
+  CUevent get() const { return event_; }
+
+ private:
+  CUevent event_ = nullptr;
+};
+
+class Gpu final : public Device {
+ public:
+  explicit Gpu(CUdevice device)
+      : limits_(limits_of(device)),
+        largest_pitch_(device_attribute(device, CU_DEVICE_ATTRIBUTE_MAX_PITCH)),
+        shares_page_tables_(
+            device_attribute(
+                device, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES) != 0),
+        context_(retain_primary_context(device)),
+        allocator_(device, context_) {}
+
+  const DeviceLimits& limits() const override { return limits_; }
+  bool is_simulator() const override { return false; }
+
+  std::unique_ptr<Module> load(const std::string& image) override {
+    return load_module(context_, image);
+  }
+
+  void* allocate(std::size_t bytes, Stream stream) override {
+    return allocator_.allocate(bytes, as_stream(stream));
+  }
+
+  void release(void* memory, Stream stream) noexcept override {
+    allocator_.release(memory, as_stream(stream));
+  }
+
+  void upload(void* to, const void* from, std::size_t bytes, Stream stream) override {
+    if (bytes == 0) return;
+    const ContextScope scope(context_);
+    driver().upload(as_address(to), from, bytes, as_stream(stream));
+    if (reads_in_place(from)) driver().wait_for_stream(as_stream(stream));
+  }
+
+  void download(void* to, const void* from, std::size_t bytes, Stream stream) override {
+    if (bytes == 0) return;
+    const ContextScope scope(context_);
+    driver().download(to, as_address(from), bytes, as_stream(stream));
+    driver().wait_for_stream(as_stream(stream));
+  }
+
+  void copy(void* to, std::size_t to_pitch, const void* from, std::size_t from_pitch,
+            std::size_t row_bytes, std::size_t rows, Stream stream) override {
+    if (row_bytes == 0 || rows == 0) return;
+    const ContextScope scope(context_);
+    if (rows == 1 || (to_pitch == row_bytes && from_pitch == row_bytes)) {
+      driver().copy(as_address(to), as_address(from), rows * row_bytes, as_stream(stream));
+      return;
+    }
+    CUDA_MEMCPY2D region{};
+    region.srcMemoryType = CU_MEMORYTYPE_DEVICE;
+    region.srcDevice = as_address(from);
+    region.srcPitch = from_pitch;
+    region.dstMemoryType = CU_MEMORYTYPE_DEVICE;
+    region.dstDevice = as_address(to);
+    region.dstPitch = to_pitch;
+    region.WidthInBytes = row_bytes;
+    region.Height = rows;
+    copy_pitched(region, as_stream(stream));
+  }
+
+  void zero(void* memory, std::size_t bytes, Stream stream) override {
+    if (bytes == 0) return;
+    const ContextScope scope(context_);
+    driver().fill(as_address(memory), 0, bytes, as_stream(stream));
+  }
+
+  void wait(Stream stream) override {
+    const ContextScope scope(context_);
+    driver().wait_for_stream(as_stream(stream));
+    std::fflush(stdout);  // The wait moves what kernels printed only as far as stdio's buffer.
+  }
+
+  double time(const std::function<void()>& enqueue, Stream stream) override {
+    const ContextScope scope(context_);
+    const Event start;
+    const Event stop;
+    driver().record_event(start.get(), as_stream(stream));
+    enqueue();
+    driver().record_event(stop.get(), as_stream(stream));
+    driver().wait_for_event(stop.get());
+    float milliseconds = 0;
+    driver().elapsed_time(&milliseconds, start.get(), stop.get());
+    return milliseconds;
+  }
+
+ private:
+  /// The driver stages ordinary host memory before an upload returns. Pinned and managed memory
+  /// it reads later, and so it may any memory where the GPU shares the host's page tables.
+  bool reads_in_place(const void* host_memory) const {
+    if (shares_page_tables_) return true;
+    CUpointer_attribute attribute = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
+    unsigned memory_type = 0;  // Stays 0 for memory that the driver does not know.
+    void* value = &memory_type;
+    driver().pointer_attributes(1, &attribute, &value, as_address(host_memory));
+    return memory_type != 0;
+  }
+
+  /// The 2-D copy has a largest pitch, and is allowed to refuse others. Single rows always work.
+  void copy_pitched(const CUDA_MEMCPY2D& region, CUstream stream) const {
+    if (std::max(region.srcPitch, region.dstPitch) <= largest_pitch_) {
+      const CUresult result = driver().copy_2d.attempt(&region, stream);
+      if (result != CUDA_ERROR_INVALID_VALUE) {
+        driver().copy_2d.check(result);
+        return;
+      }
+    }
+    for (std::size_t row = 0; row < region.Height; ++row) {
+      driver().copy(region.dstDevice + row * region.dstPitch,
+                    region.srcDevice + row * region.srcPitch, region.WidthInBytes, stream);
+    }
+  }
+
+  DeviceLimits limits_;
+  std::size_t largest_pitch_;
+  bool shares_page_tables_;
+  CUcontext context_;
+  Allocator allocator_;
+};
+
+}  // namespace
+}  // namespace heddle::cuda
+
+namespace heddle {
+
+std::vector<DeviceLimits> list_gpus(std::string* why_none) {
+  try {
+    std::vector<DeviceLimits> gpus(cuda::gpu_count());
+    for (int ordinal = 0; ordinal < std::ssize(gpus); ++ordinal) {
+      gpus[ordinal] = cuda::limits_of(cuda::device_at(ordinal));
+    }
+    return gpus;
+  } catch (const Error& error) {
+    if (why_none != nullptr) *why_none = error.what();
+    return {};
+  }
+}
+
+std::unique_ptr<Device> open_gpu(int ordinal) {
+  return std::make_unique<cuda::Gpu>(cuda::device_at(ordinal));
+}
+
+}  // namespace heddle
