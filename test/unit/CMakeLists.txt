@@ -9,3 +9,6 @@ function(heddle_unit_test name)
   add_test(NAME ${name} COMMAND ${name})
 endfunction()
 
+heddle_unit_test(device_test heddle_cuda heddle_sim heddle_toolchain)
+heddle_unit_test(kernel_cache_test heddle_toolchain)
+heddle_unit_test(toolchain_test heddle_toolchain)
