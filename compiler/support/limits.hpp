@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstddef>
+
+/// The limits of the language and the compiler. docs/language.md lists them for users.
+namespace heddle::limits {
+
+constexpr std::size_t kSourceBytes = std::size_t{4} << 20;
+/// Brackets and blocks inside each other.
+constexpr int kNesting = 200;
+/// The height of an expression's tree, which a chain such as `a + b + c` adds to.
+constexpr int kExpressionHeight = 1000;
+constexpr int kImportDepth = 64;
+/// Calls and constants that stand on each other.
+constexpr int kCallDepth = 100;
+/// Operations of one entry point, with all its calls inlined.
+constexpr std::size_t kInlinedOperations = 500'000;
+constexpr int kRank = 8;
+/// Elements of an array that per-element code defines.
+constexpr int kLocalElements = 1024;
+
+}  // namespace heddle::limits

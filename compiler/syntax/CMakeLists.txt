@@ -1,0 +1,4 @@
+heddle_library(syntax
+  SOURCES lexer.cpp parse_declarations.cpp parse_expressions.cpp parse_statements.cpp parser.cpp
+          print_ast.cpp
+  USES heddle_support)

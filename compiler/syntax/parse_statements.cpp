@@ -1,0 +1,195 @@
+#include <utility>
+
+#include "syntax/parser.hpp"
+
+namespace heddle::syntax {
+namespace {
+
+bool is_assignment_symbol(const Token& token) {
+  return token.is("=") || token.is("+=") || token.is("-=") || token.is("*=") || token.is("/=");
+}
+
+bool is_min_or_max(const Token& token) { return token.text() == "min" || token.text() == "max"; }
+
+}  // namespace
+
+Statements Parser::parse_body() {
+  const Nested nested(*this);
+  expect("{");
+  Statements statements;
+  while (!peek().is("}") && !at_declaration() && !diagnostics_.is_full()) {
+    parse_statement_into(statements);
+  }
+  expect("}");
+  return statements;
+}
+
+BlockExpr Parser::parse_block_expression() {
+  expect("{");
+  BlockExpr block;
+  while (at_statement() && !diagnostics_.is_full()) parse_statement_into(block.statements);
+  if (peek().is("}")) fail_expecting("the block's value", "end the block with an expression");
+  if (peek().text() == "return" && peek(1).kind != Token::Kind::symbol) fail_statement();
+  block.value = parse_expression();
+  expect("}", peek().is(";") ? "a block ends with its value, without a semicolon" : "");
+  return block;
+}
+
+/// Looks past `a`, `(a, b)`, `.mode` and `[...]` for an assignment's operator.
+bool Parser::at_assignment() const {
+  std::size_t ahead = 1;
+  if (peek().is("(")) {
+    while (peek(ahead).kind == Token::Kind::name || peek(ahead).is(",")) ++ahead;
+    if (!peek(ahead++).is(")")) return false;
+  } else if (peek().kind != Token::Kind::name) {
+    return false;
+  }
+  if (peek(ahead).is(".")) ahead += 2;
+  for (int depth = 0; depth > 0 || peek(ahead).is("["); ++ahead) {
+    if (peek(ahead).kind == Token::Kind::end) return false;
+    if (peek(ahead).is("[")) ++depth;
+    if (peek(ahead).is("]")) --depth;
+  }
+  return is_assignment_symbol(peek(ahead)) || (is_min_or_max(peek(ahead)) && peek(ahead + 1).is("="));
+}
+
+bool Parser::at_statement() const {
+  for (const std::string_view word : {"let", "var", "for", "while", "if", "break", "assert"}) {
+    if (peek().is(word)) return true;
+  }
+  return at_assignment();
+}
+
+void Parser::parse_statement_into(Statements& statements) {
+  const std::size_t start = next_;
+  try {
+    statements.push_back(parse_statement());
+  } catch (const Abandoned&) {
+    skip_statement(start);
+  }
+}
+
+Statement Parser::parse_statement() {
+  const Location start = peek().location;
+  const auto finish = [&](Statement::Node node) { return Statement{std::move(node), since(start)}; };
+  if (accept("for")) return finish(parse_for());
+  if (accept("if")) return finish(parse_if());
+  if (accept("while")) {
+    While loop{.condition = parse_expression()};
+    loop.body = parse_body();
+    return finish(std::move(loop));
+  }
+
+  Statement::Node node;
+  if (peek().is("let") || peek().is("var")) {
+    node = parse_let();
+  } else if (accept("break")) {
+    node = Break{};
+  } else if (accept("assert")) {
+    node = Assert{parse_expression()};
+  } else if (at_assignment()) {
+    node = parse_assignment();
+  } else {
+    fail_statement();
+  }
+  expect_semicolon();
+  return finish(std::move(node));
+}
+
+/// Recognises the habits of other languages, to say what to write instead.
+void Parser::fail_statement() {
+  const Token& first = peek();
+  if (first.text() == "return") {
+    fail(first.location, "there is no 'return'",
+         "assign to the result by its name, or end a block with its value");
+  }
+  if (first.text() == "continue") {
+    fail(first.location, "there is no 'continue'", "put the rest of the loop's body in an 'if'");
+  }
+  if (first.text() == "print") {
+    fail(first.location, "'print' is an expression", "write 'let shown = print(\"label\", x);'");
+  }
+  if (peek(1).kind == Token::Kind::name && (peek(2).is("=") || peek(2).is(";") || peek(2).is("["))) {
+    fail(first.location, "a declaration starts with 'let' or 'var'",
+         fmt::format("write 'let {} = ...;', or 'var' if it changes", peek(1).text()));
+  }
+  if (peek(1).is("++")) {
+    fail(peek(1).location, "there is no '++'", fmt::format("write '{} += 1;'", first.text()));
+  }
+  if (peek(2).is("=") || (peek(1).kind == Token::Kind::symbol && peek(1).text().ends_with('='))) {
+    fail(peek(1).location, "the assignments are =, +=, -=, *=, /=, min= and max=");
+  }
+  fail_expecting("a statement");
+}
+
+std::vector<Identifier> Parser::parse_names() {
+  if (!accept("(")) return {expect_name("a name")};
+  if (peek().is(")")) fail_expecting("a name");
+  return parse_list(")", [&] { return expect_name("a name"); });
+}
+
+Let Parser::parse_let() {
+  Let let{.is_variable = take().is("var")};
+  let.names = parse_names();
+  if (accept("[")) {
+    if (peek().is("]")) fail_expecting("an index");
+    let.indices = parse_list("]", [&] { return parse_range(); });
+  }
+  if (accept(":")) let.types = parse_types();
+  expect("=", peek().is(";") ? "give it a first value" : "");
+  let.value = parse_expression();
+  return let;
+}
+
+Assignment Parser::parse_assignment() {
+  Assignment assignment{.targets = parse_names()};
+  if (accept(".")) assignment.border = expect_name("a border mode");
+  if (accept("[")) {
+    if (peek().is("]")) fail_expecting("a subscript");
+    assignment.subscripts = parse_list("]", [&] { return parse_target_subscript(); });
+  }
+  if (peek().is("[")) {
+    fail(peek().location, "a target has one pair of brackets", "write '[i, j]', not '[i][j]'");
+  }
+  const Token& op = take();
+  assignment.op = is_min_or_max(op) ? op.text() : op.text().substr(0, op.text().size() - 1);
+  if (is_min_or_max(op)) expect("=");
+  assignment.op_location = since(op.location);
+  assignment.value = parse_expression();
+  if (accept("for")) assignment.scatter = parse_clauses();
+  return assignment;
+}
+
+TargetSubscript Parser::parse_target_subscript() {
+  // `i < n` is a range, but it may also be how `i < n ? 0 : 1` starts.
+  const std::size_t start = next_;
+  if (at_range()) {
+    Range range = parse_range();
+    if (peek().is(",") || peek().is("]")) return range;
+    next_ = start;
+  }
+  return parse_expression();
+}
+
+For Parser::parse_for() {
+  if (peek().is("(")) fail_expecting("an index", "write 'for i < n {' or 'for i in a..b {'");
+  For loop{.range = parse_range()};
+  loop.body = parse_body();
+  return loop;
+}
+
+If Parser::parse_if() {
+  If branch{.condition = parse_expression()};
+  if (peek().is("=")) fail_expecting("'{'", "compare with '=='");
+  branch.if_true = parse_body();
+  if (!accept("else")) return branch;
+  if (peek().is("if")) {
+    const Nested nested(*this);
+    branch.if_false.push_back(parse_statement());
+  } else {
+    branch.if_false = parse_body();
+  }
+  return branch;
+}
+
+}  // namespace heddle::syntax
