@@ -1,4 +1,5 @@
 add_subdirectory(base)
 add_subdirectory(cuda)
+add_subdirectory(sim)
 add_subdirectory(files)
 add_subdirectory(values)

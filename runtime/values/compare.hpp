@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "heddle/host_array.hpp"
+
+namespace heddle {
+
+/// The largest error that passes: 0 for integers and bools.
+double tolerance_of(DType type);
+
+struct Comparison {
+  bool agrees = true;
+  std::string report;  ///< One line that gives the largest error and its place.
+};
+
+/// A float's error is relative to the larger of the expected element and the typical magnitude of
+/// the expected array, since cancellation leaves small elements with the rounding of large ones.
+/// NaN matches only NaN, and an infinity only itself.
+Comparison compare(std::string_view name, const HostArray& actual, const HostArray& expected);
+
+}  // namespace heddle
