@@ -35,8 +35,9 @@ std::string encode_number(std::uint64_t number) {
 std::optional<std::uint64_t> take_number(std::string_view& bytes) {
   if (bytes.size() < kNumberWidth) return std::nullopt;
   std::uint64_t number = 0;
-  const char* end = bytes.data() + kNumberWidth;
-  if (std::from_chars(bytes.data(), end, number, 16).ptr != end) return std::nullopt;
+  const char* start = &bytes.front();
+  const char* end = start + kNumberWidth;
+  if (std::from_chars(start, end, number, 16).ptr != end) return std::nullopt;
   bytes.remove_prefix(kNumberWidth);
   return number;
 }

@@ -14,8 +14,10 @@ const std::filesystem::path& nvrtc_path();
 
 void* find_nvrtc_function(const char* name);
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `member` is being declared.
 #define HEDDLE_NVRTC_CALL(member, name) \
   decltype(&(name)) member = reinterpret_cast<decltype(&(name))>(find_nvrtc_function(#name))
+// NOLINTEND(bugprone-macro-parentheses)
 
 struct Nvrtc {
   HEDDLE_NVRTC_CALL(version, nvrtcVersion);

@@ -66,7 +66,7 @@ std::optional<fs::path> find_program(const std::string& name) {
   }
   std::istringstream folders(environment_variable("PATH"));
   for (std::string folder; std::getline(folders, folder, ':');) {
-    const fs::path candidate = fs::path(folder) / name;
+    fs::path candidate = fs::path(folder) / name;
     if (is_executable(candidate)) return candidate;
   }
   return std::nullopt;

@@ -90,7 +90,7 @@ void* Allocator::try_allocate(std::size_t bytes, CUstream stream) const {
     if (result == CUDA_ERROR_OUT_OF_MEMORY) return nullptr;
     driver().allocate.check(result);
   }
-  return reinterpret_cast<void*>(address);  // NOLINT(performance-no-int-to-ptr)
+  return reinterpret_cast<void*>(address);
 }
 
 void Allocator::trim(CUstream stream) const {

@@ -43,8 +43,10 @@ class DriverCall<CUresult (*)(Parameters...)> {
 
 // A function's signature can change between CUDA versions under the same name. One number picks
 // both the type and the function, so that they cannot disagree.
+// NOLINTBEGIN(bugprone-macro-parentheses): `member` is being declared.
 #define HEDDLE_DRIVER_CALL(member, name, version) \
   DriverCall<PFN_##name##_v##version> member { #name, version }
+// NOLINTEND(bugprone-macro-parentheses)
 
 struct Driver {
   HEDDLE_DRIVER_CALL(device_count, cuDeviceGetCount, 2000);

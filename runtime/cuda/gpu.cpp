@@ -125,15 +125,16 @@ class Gpu final : public Device {
       driver().copy(as_address(to), as_address(from), rows * row_bytes, as_stream(stream));
       return;
     }
-    CUDA_MEMCPY2D region{};
-    region.srcMemoryType = CU_MEMORYTYPE_DEVICE;
-    region.srcDevice = as_address(from);
-    region.srcPitch = from_pitch;
-    region.dstMemoryType = CU_MEMORYTYPE_DEVICE;
-    region.dstDevice = as_address(to);
-    region.dstPitch = to_pitch;
-    region.WidthInBytes = row_bytes;
-    region.Height = rows;
+    const CUDA_MEMCPY2D region = {
+        .srcMemoryType = CU_MEMORYTYPE_DEVICE,
+        .srcDevice = as_address(from),
+        .srcPitch = from_pitch,
+        .dstMemoryType = CU_MEMORYTYPE_DEVICE,
+        .dstDevice = as_address(to),
+        .dstPitch = to_pitch,
+        .WidthInBytes = row_bytes,
+        .Height = rows,
+    };
     copy_pitched(region, as_stream(stream));
   }
 

@@ -79,7 +79,7 @@ class GpuModule final : public Module {
   GpuModule(CUcontext context, const std::string& image) : context_(context) {
     std::array<char, 4096> log{};
     std::array options = {CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES};
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): the driver takes every option as a pointer.
+    // The driver takes every option as a pointer.
     std::array<void*, 2> values = {log.data(), reinterpret_cast<void*>(log.size() - 1)};
 
     const ContextScope scope(context_);
