@@ -6,11 +6,10 @@ include(cmake/Cuda.cmake)
 
 find_package(fmt REQUIRED)
 
-# fmt and Boost change their shared libraries' names with each release, so a binary that is to run
-# on another distribution must not need them.
-option(HEDDLE_PORTABLE "Build fmt and Boost into the binaries" OFF)
+# fmt's shared library changes its name with each release, so a binary that is to run on another
+# distribution must not need it. Building it in slows the compiler down.
+option(HEDDLE_PORTABLE "Build fmt into the binaries" OFF)
 if(HEDDLE_PORTABLE)
-  set(Boost_USE_STATIC_LIBS ON)
   set_property(TARGET fmt::fmt APPEND PROPERTY INTERFACE_COMPILE_DEFINITIONS FMT_HEADER_ONLY)
   add_link_options(LINKER:--as-needed)
 endif()

@@ -12,10 +12,8 @@ list(SORT llvm_folders COMPARE NATURAL ORDER DESCENDING)
 find_program(HEDDLE_FILECHECK FileCheck PATHS ${llvm_folders})
 find_program(HEDDLE_LIT lit)
 find_program(HEDDLE_PYTHON python3)
-find_program(HEDDLE_NVCC nvcc HINTS ENV CUDA_HOME ENV CUDA_PATH PATHS /usr/local/cuda
-             PATH_SUFFIXES bin)
 
-foreach(tool IN ITEMS HEDDLE_FILECHECK HEDDLE_LIT HEDDLE_PYTHON HEDDLE_NVCC)
+foreach(tool IN ITEMS HEDDLE_FILECHECK HEDDLE_LIT HEDDLE_PYTHON)
   if(NOT ${tool})
     message(STATUS "Leaving out the lit tests: ${tool} was not found")
     return()

@@ -1,0 +1,16 @@
+"""Installs conda-forge's micromamba into the prefix that the first argument names."""
+
+import asyncio
+import sys
+
+import rattler
+
+
+async def fetch(prefix: str) -> None:
+    system = rattler.VirtualPackage.detect()
+    records = await rattler.solve(["conda-forge"], ["micromamba"], virtual_packages=system)
+    await rattler.install(records, prefix, show_progress=False)
+
+
+if __name__ == "__main__":
+    asyncio.run(fetch(sys.argv[1]))
