@@ -1,0 +1,102 @@
+"""Writes the results as Markdown and JSON."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+from benchmarks.results import Machine, Row, geometric_mean
+
+COLUMNS = (
+    "Workload",
+    "Sizes",
+    "Heddle ms",
+    "Best peer",
+    "Peer ms",
+    "Ratio",
+    "Target",
+    "Verdict",
+    "Share of copy",
+)
+
+
+def figure(value: float | None, form: str) -> str:
+    return "-" if value is None else format(value, form)
+
+
+def table_line(cells: Iterable[str]) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+def table_header() -> str:
+    return f"{table_line(COLUMNS)}\n{table_line('---' for _ in COLUMNS)}"
+
+
+def table_row(row: Row, machine: Machine) -> str:
+    cells = [
+        row.name,
+        row.sizes,
+        figure(row.heddle_ms, ".3f"),
+        row.best_peer or "-",
+        figure(row.best_peer_ms, ".3f"),
+        figure(row.ratio, ".3f"),
+        f"{row.target:g}",
+        row.verdict,
+        figure(row.copy_share(machine), ".0%"),
+    ]
+    return table_line(cells)
+
+
+def remarks(row: Row) -> list[str]:
+    return [f"- {row.name}: {' '.join(text.split())}" for text in (row.failure, *row.notes) if text]
+
+
+def describe(machine: Machine) -> str:
+    return (
+        f"{machine.gpu}; {machine.software}. A device copy takes {machine.copy_ms:.3f} ms "
+        f"({machine.copy_bytes_per_ms / 1e6:.0f} GB/s, read plus written)."
+    )
+
+
+def conclusion(rows: Sequence[Row]) -> str:
+    verdicts = [row.verdict for row in rows]
+    met, missed, failed = (verdicts.count(verdict) for verdict in ("met", "missed", "FAILED"))
+    return (
+        f"Targets: {met} met, {missed} missed, {failed} failed. Geometric mean of the "
+        f"{met + missed} ratios: {figure(geometric_mean(rows), '.3f')}."
+    )
+
+
+def markdown(rows: Sequence[Row], machine: Machine, command: str) -> str:
+    legend = (
+        "Ratio is the best peer's time over Heddle's. Share of copy is Heddle's bandwidth over the "
+        "copy's, counting each input and result once."
+    )
+    paragraphs = [
+        f"`{command}` on {describe(machine)}",
+        "\n".join([table_header(), *(table_row(row, machine) for row in rows)]),
+        f"{conclusion(rows)} {legend}",
+        "\n".join(remark for row in rows for remark in remarks(row)),
+    ]
+    return "\n\n".join(filter(None, paragraphs)) + "\n"
+
+
+def write_report(rows: Sequence[Row], machine: Machine, command: str, folder: Path) -> None:
+    (folder / "results.md").write_text(markdown(rows, machine, command))
+    workloads = [
+        asdict(row)
+        | {
+            "best_peer": row.best_peer,
+            "ratio": row.ratio,
+            "verdict": row.verdict,
+            "copy_share": row.copy_share(machine),
+        }
+        for row in rows
+    ]
+    document = {
+        "command": command,
+        "machine": asdict(machine),
+        "geometric_mean": geometric_mean(rows),
+        "workloads": workloads,
+    }
+    (folder / "results.json").write_text(json.dumps(document, indent=2) + "\n")

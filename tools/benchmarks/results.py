@@ -1,0 +1,63 @@
+"""What a run measures."""
+
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Machine:
+    gpu: str
+    software: str
+    copy_ms: float
+    copy_bytes: int
+    """Read plus written."""
+
+    @property
+    def copy_bytes_per_ms(self) -> float:
+        return self.copy_bytes / self.copy_ms
+
+
+@dataclass
+class Row:
+    name: str
+    sizes: str
+    target: float
+    heddle_ms: float | None = None
+    peer_ms: dict[str, float] = field(default_factory=dict)
+    least_bytes: int = 0
+    """Each input read once, and each result written once."""
+    failure: str = ""
+    """Why Heddle's time is missing or does not count."""
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def best_peer(self) -> str | None:
+        return min(self.peer_ms, key=self.peer_ms.__getitem__, default=None)
+
+    @property
+    def best_peer_ms(self) -> float | None:
+        return min(self.peer_ms.values(), default=None)
+
+    @property
+    def ratio(self) -> float | None:
+        """Above 1, Heddle is the faster."""
+        if self.failure or not self.heddle_ms or not self.best_peer_ms:
+            return None
+        return self.best_peer_ms / self.heddle_ms
+
+    @property
+    def verdict(self) -> str:
+        if self.ratio is None:
+            return "FAILED" if self.failure else "right"
+        return "met" if self.ratio >= self.target else "missed"
+
+    def copy_share(self, machine: Machine) -> float | None:
+        if self.failure or not self.heddle_ms:
+            return None
+        return self.least_bytes / self.heddle_ms / machine.copy_bytes_per_ms
+
+
+def geometric_mean(rows: Sequence[Row]) -> float | None:
+    ratios = [row.ratio for row in rows if row.ratio]
+    return statistics.geometric_mean(ratios) if ratios else None

@@ -1,0 +1,56 @@
+"""Times peers as `heddle bench` times Heddle: the median of batches of back-to-back launches."""
+
+import statistics
+import time
+from collections.abc import Callable
+
+import torch
+
+BATCHES = 7
+BATCH_MS = 25
+MOST_CALLS = 250
+SHORTEST_MS = 1e-6
+
+Call = Callable[[], object]
+BatchTimer = Callable[[Call, int], float]
+"""Gives the milliseconds that a number of calls take."""
+
+
+def time_with_events(call: Call, count: int) -> float:
+    start, stop = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
+    call()  # Keeps the GPU busy while the first timed call is being launched.
+    start.record()
+    for _ in range(count):
+        call()
+    stop.record()
+    stop.synchronize()
+    return max(float(start.elapsed_time(stop)), SHORTEST_MS)
+
+
+def clock_timer(wait: Callable[[object], object]) -> BatchTimer:
+    """For a library whose stream is private, so that no event can be recorded in it."""
+
+    def elapsed_ms(call: Call, count: int) -> float:
+        start = time.perf_counter()
+        for _ in range(count - 1):
+            call()
+        wait(call())
+        return (time.perf_counter() - start) * 1e3
+
+    def time_with_clock(call: Call, count: int) -> float:
+        # A batch pays once for launching and for waking the host. So does a single call.
+        return max(elapsed_ms(call, count + 1) - elapsed_ms(call, 1), SHORTEST_MS)
+
+    return time_with_clock
+
+
+def torch_timer(tensor: torch.Tensor) -> BatchTimer:
+    return time_with_events if tensor.is_cuda else clock_timer(lambda result: None)
+
+
+def median_ms(call: Call, time_batch: BatchTimer) -> float:
+    time_batch(call, 1)  # The allocator grows here, which would spoil the estimate.
+    estimate = time_batch(call, 2) / 2
+    count = min(max(round(BATCH_MS / estimate), 2), MOST_CALLS)
+    time_batch(call, count)  # Lets the clocks settle.
+    return statistics.median(time_batch(call, count) / count for _ in range(BATCHES))

@@ -1,0 +1,114 @@
+"""All-pairs computations and matrix products, which arithmetic limits rather than memory."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from benchmarks.checks import exact, within
+from benchmarks.peers import autotuned, compiled, eager
+from benchmarks.workload import Workload
+from benchmarks.workloads.streaming import BF16_STEP
+
+
+def nbody(x: Tensor, y: Tensor, z: Tensor, mass: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    dx, dy, dz = x - x[:, None], y - y[:, None], z - z[:, None]
+    r = torch.rsqrt(1e-3 + dx * dx + dy * dy + dz * dz)
+    pull = mass * r * r * r
+    return (pull * dx).sum(1), (pull * dy).sum(1), (pull * dz).sum(1)
+
+
+def nearest_unrolled(points: Tensor, centres: Tensor) -> Tensor:
+    squares = [(points[:, d, None] - centres[:, d]) ** 2 for d in range(points.shape[1])]
+    return sum(squares[1:], squares[0]).argmin(1)
+
+
+def nearest_by_product(points: Tensor, centres: Tensor) -> Tensor:
+    return ((centres * centres).sum(1) - 2 * (points @ centres.T)).argmin(1)
+
+
+def equally_near(inputs: Sequence[Tensor], result: Tensor, expected: Tensor) -> Tensor:
+    """Labels may differ only where rounding in f32 could decide between the two centres."""
+    points, centres = (array.double() for array in inputs)
+    label = result.clamp(0, len(centres) - 1)
+
+    def distance(labels: Tensor) -> Tensor:
+        return (points - centres[labels]).square().sum(1)
+
+    return (result == label) & ((distance(label) - distance(expected)).abs() <= 1e-5)
+
+
+def min_plus(a: Tensor, b: Tensor) -> Tensor:
+    return (a[:, :, None] + b[None, :, :]).amin(1)
+
+
+def linear_gelu(x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    return torch._addmm_activation(bias, x, weight.T, use_gelu=True)
+
+
+WORKLOADS = [
+    Workload(
+        name="nbody",
+        sizes="n = 65536",
+        inputs=lambda random: {name: random.uniform(65536) for name in ("x", "y", "z", "mass")},
+        results=["ax", "ay", "az"],
+        peers=[compiled(nbody), autotuned(nbody)],
+        # Opposite pulls cancel. One running f32 total of 65,536 terms drifts by about 2e-5.
+        check=within(of_largest=5e-5),
+        target=1.05,
+        h100_peer_ms=2.38,
+    ),
+    Workload(
+        name="nearest",
+        sizes="2^20 points, 256 centres, dim 16",
+        inputs=lambda random: {
+            "points": random.uniform(2**20, 16),
+            "centres": random.uniform(256, 16),
+        },
+        results=["label"],
+        peers=[
+            compiled(nearest_unrolled, "unrolled"),
+            compiled(nearest_by_product, "product"),
+            autotuned(nearest_unrolled, "unrolled"),
+        ],
+        check=equally_near,
+        target=2,
+        h100_peer_ms=1.04,
+    ),
+    Workload(
+        name="min_plus",
+        sizes="2048 x 2048 x 2048",
+        inputs=lambda random: {"a": random.uniform(2048, 2048), "b": random.uniform(2048, 2048)},
+        results=["c"],
+        peers=[compiled(min_plus), autotuned(min_plus)],
+        check=exact,
+        target=3,
+        h100_peer_ms=2.39,
+    ),
+    Workload(
+        name="matmul",
+        sizes="4096 x 4096 x 4096, no TF32",
+        inputs=lambda random: {"a": random.normal(4096, 4096), "b": random.normal(4096, 4096)},
+        results=["c"],
+        peers=[eager(torch.mm, "cuBLAS")],
+        # In f32 the worst element is off by a few parts in 1e6 of the largest; in TF32, by 3e-4.
+        check=within(of_largest=2e-5),
+        target=0.85,
+        h100_peer_ms=2.64,
+    ),
+    Workload(
+        name="linear_gelu",
+        sizes="m = n = 8192, k = 4096",
+        inputs=lambda random: {
+            "x": random.normal(8192, 4096).bfloat16(),
+            "weight": (random.normal(8192, 4096) / 64).bfloat16(),  # Keeps GELU's input near 1.
+            "bias": random.normal(8192).bfloat16(),
+        },
+        results=["y"],
+        peers=[eager(linear_gelu, "cuBLASLt, fused GELU")],
+        # The peer may round to bf16 before GELU as well as after, and approximates tanh to 5e-4.
+        check=within(relative=2 * BF16_STEP, absolute=3e-3),
+        target=0.85,
+        h100_peer_ms=0.716,
+    ),
+]
