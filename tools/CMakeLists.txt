@@ -1,0 +1,3 @@
+if(TARGET heddle_jit)
+  add_subdirectory(heddle)
+endif()

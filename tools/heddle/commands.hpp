@@ -1,0 +1,44 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "jit/program.hpp"
+#include "values/arguments.hpp"
+
+namespace heddle::cli {
+
+/// Everything that the command line can say. Each command reads its own part.
+struct Options {
+  std::filesystem::path file;
+  SourceOptions source;
+  bool json = false;
+
+  ArgumentTexts arguments;
+  std::vector<std::string> result_files;  ///< Each NAME=PATH.
+  std::string device = "auto";
+  bool verify = false;
+
+  Stage stage = Stage::cuda;
+  std::string architecture;
+  bool standalone = false;
+  std::filesystem::path emitted_file;
+};
+
+/// A command reports failure by throwing.
+using Command = void (*)(const Options&);
+
+void run(const Options& options);
+void emit(const Options& options);
+void check(const Options& options);
+void bench(const Options& options);
+void devices(const Options& options);
+
+/// Fills `options` and returns the command to run, or null once it has printed help or the version.
+Command parse_command_line(int argc, const char* const* argv, Options& options);
+
+/// Compiles the entry point, and prints its warnings.
+Program load_program(const Options& options);
+
+}  // namespace heddle::cli
