@@ -54,7 +54,7 @@ struct ArgBest {
   template <class T, class Index>
   __device__ __forceinline__ void operator()(T& best, Index& at, T value, Index index) const {
     const bool earlier = detail::Unsigned<Index>(index) < detail::Unsigned<Index>(at);
-    const bool take = beats(value, best) | (earlier & !beats(best, value));
+    const bool take = beats(value, best) || (earlier && !beats(best, value));
     best = take ? value : best;
     at = take ? index : at;
   }
@@ -62,16 +62,15 @@ struct ArgBest {
   /// The same but cheaper, for an `index` that is greater than all before it.
   template <class T, class Index>
   static __device__ __forceinline__ void next(T& best, Index& at, T value, Index index) {
-    const bool take = beats(value, best) | (at < 0);
+    const bool take = at < 0 || beats(value, best);
     best = take ? value : best;
     at = take ? index : at;
   }
 
  private:
-  // `&` and `|` keep these as predicate logic, where `&&` and `||` may become branches.
   template <class T>
   static __device__ __forceinline__ bool beats(T a, T b) {
-    return !(Greatest ? a <= b : a >= b) & !is_nan(b);
+    return !(Greatest ? a <= b : a >= b) && !is_nan(b);
   }
 };
 

@@ -116,6 +116,16 @@ __host__ __device__ __forceinline__ T to_integer(Float x) {
   }
 }
 
+#ifdef __CUDA_ARCH__
+/// The usual way to a pixel, in one instruction.
+template <>
+__host__ __device__ __forceinline__ u8 to_integer(float x) {
+  u32 whole;
+  asm("cvt.rzi.u8.f32 %0, %1;" : "=r"(whole) : "f"(x));
+  return u8(whole);
+}
+#endif
+
 }  // namespace detail
 
 /// Integers wrap. A float becomes an integer by truncating and saturating, and NaN gives 0. To

@@ -18,7 +18,7 @@ __host__ __device__ constexpr T infinity() {
   if constexpr (detail::kIsHalf<T>) {
     return {detail::kSame<T, f16> ? 0x7c00 : 0x7f80};
   } else {
-    return T(__builtin_huge_valf());
+    return T(detail::bit_cast<float>(0x7f800000));
   }
 }
 
@@ -27,7 +27,7 @@ __host__ __device__ constexpr T quiet_nan() {
   if constexpr (detail::kIsHalf<T>) {
     return {0x7fff};
   } else {
-    return T(__builtin_nanf("0"));
+    return T(detail::bit_cast<float>(0x7fc00000));
   }
 }
 

@@ -62,11 +62,8 @@ template <class T>
 using Unsigned = typename Choose<sizeof(T) == 8, u64, u32>::Type;
 
 template <class To, class From>
-__host__ __device__ __forceinline__ To bit_cast(From from) {
-  static_assert(sizeof(To) == sizeof(From));
-  To to;
-  memcpy(&to, &from, sizeof(To));
-  return to;
+__host__ __device__ constexpr To bit_cast(From from) {
+  return __builtin_bit_cast(To, from);
 }
 
 }  // namespace detail
