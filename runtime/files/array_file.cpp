@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <string>
+#include <utility>
 
 #include "files/formats.hpp"
 #include "files/scalar_text.hpp"
@@ -47,13 +48,19 @@ std::optional<FileFormat> format_of(const std::filesystem::path& path) {
   return std::nullopt;
 }
 
-HostArray read_array(const std::filesystem::path& path, DType table_type) {
+HostArray read_array(const std::filesystem::path& path, DType table_type,
+                     std::vector<std::string>& notes) {
   const FileFormat format = known_format(path);
   try {
     if (format == FileFormat::npy) return read_npy(path);
     const std::string contents = read_whole_file(path);
-    if (is_table(format)) return read_table(contents, format, table_type);
-    return format == FileFormat::png ? read_png(contents) : read_netpbm(contents);
+    if (format == FileFormat::png) return read_png(contents);
+    if (!is_table(format)) return read_netpbm(contents);
+    Table table = read_table(contents, format, table_type);
+    for (const std::string& doubt : table.doubts) {
+      notes.push_back(fmt::format("in '{}', {}", path.string(), doubt));
+    }
+    return std::move(table.values);
   } catch (const MalformedFile& fault) {
     throw Error(Error::Kind::program,
                 fmt::format("cannot read '{}': {}", path.string(), fault.what()));

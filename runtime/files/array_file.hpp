@@ -3,7 +3,9 @@
 #include <cstdint>
 #include <filesystem>
 #include <optional>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "files/whole_file.hpp"
 #include "heddle/host_array.hpp"
@@ -25,7 +27,9 @@ std::optional<FileFormat> format_of(const std::filesystem::path& path);
 
 /// A table is `[rows, columns]` and, having no type of its own, is read as `table_type`.
 /// An image is u8 or u16, and `[h, w]` when grey, else `[h, w, channels]`.
-HostArray read_array(const std::filesystem::path& path, DType table_type);
+/// Whatever was read one way but may have been meant another is added to `notes`.
+HostArray read_array(const std::filesystem::path& path, DType table_type,
+                     std::vector<std::string>& notes);
 
 /// Throws a usage Error unless the extension names a format that can hold this shape.
 void check_format_holds(const std::filesystem::path& path, const Shape& shape);

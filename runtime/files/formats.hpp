@@ -18,10 +18,15 @@ class MalformedFile : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+struct Table {
+  HostArray values;
+  std::vector<std::string> doubts;  ///< Lines and columns that may have been meant otherwise.
+};
+
 HostArray read_npy(const std::filesystem::path& path);
 HostArray read_png(std::string_view contents);
 HostArray read_netpbm(std::string_view contents);
-HostArray read_table(std::string_view contents, FileFormat format, DType type);
+Table read_table(std::string_view contents, FileFormat format, DType type);
 
 void write_npy(OutputFile& file, const HostArray& array);
 void write_png(OutputFile& file, const HostArray& array);

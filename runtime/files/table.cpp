@@ -1,4 +1,4 @@
-// CSV and TSV as people save them. Whatever could be read in two ways is an error, not a guess.
+// CSV and TSV as people save them. Whatever could be read in two ways gets an error or a note.
 
 #include <fmt/core.h>
 
@@ -6,6 +6,8 @@
 #include <array>
 #include <optional>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "files/formats.hpp"
 #include "files/scalar_text.hpp"
@@ -71,27 +73,38 @@ char choose_delimiter(std::string_view text, FileFormat format) {
   return best;
 }
 
-void drop_headings(std::vector<TableRow>& rows) {
+/// Removes the rows of text above the values, and returns the last of them (if none, at line 0).
+TableRow take_heading(std::vector<TableRow>& rows) {
   const auto first_values = std::ranges::find_if(
       rows, [](const TableRow& row) { return std::ranges::any_of(row.cells, resembles_value); });
+  if (first_values == rows.end()) throw MalformedFile("it holds no numbers");
+  TableRow heading = first_values == rows.begin() ? TableRow{} : *(first_values - 1);
   rows.erase(rows.begin(), first_values);
-  if (rows.empty()) throw MalformedFile("it holds no numbers");
+  return heading;
 }
 
-/// The columns from the first to the last that holds anything.
+/// Whether the heading names the columns, as opposed to being a title.
+bool is_header(const TableRow& heading, const TableRow& first_values) {
+  const auto names = std::ssize(heading.cells) - std::ranges::count(heading.cells, "");
+  return names > 1 && heading.cells.size() == first_values.cells.size();
+}
+
+/// The columns from the first to the last that has a value or a name.
 struct Columns {
   std::size_t begin = kNowhere;
   std::size_t end = 0;
 };
 
-Columns used_columns(const std::vector<TableRow>& rows) {
+Columns used_columns(const TableRow& heading, const std::vector<TableRow>& rows) {
   Columns used;
-  for (const TableRow& row : rows) {
+  const auto include = [&used](const TableRow& row) {
     for (std::size_t column = 0; column < row.cells.size(); ++column) {
       if (row.cells[column].empty()) continue;
       used = {.begin = std::min(used.begin, column), .end = std::max(used.end, column + 1)};
     }
-  }
+  };
+  if (is_header(heading, rows.front())) include(heading);
+  std::ranges::for_each(rows, include);
   return used;
 }
 
@@ -111,7 +124,8 @@ void check_cells_are_numbers(const TableRow& row, Columns used) {
     }
     fail_at_cell(row, column,
                  resembles_value(cell)
-                     ? "is not a plain number; remove any units and thousands separators"
+                     ? "is not a plain number such as -1234.5; look for units, thousands "
+                       "separators or a wrong delimiter"
                      : "is not a number; only whole lines above the first numbers may be text");
   }
 }
@@ -169,14 +183,45 @@ void check_decimal_marks(const std::vector<TableRow>& rows, char delimiter) {
                            first_mark, usual_mark));
 }
 
+/// In a single column, a mistyped first value looks like a heading, and a missing one like a blank
+/// line.
+std::vector<std::string> doubts_about_column(const TableRow& heading,
+                                             const std::vector<TableRow>& rows) {
+  std::vector<std::string> doubts;
+  const auto has_digit = [](std::string_view cell) { return std::ranges::any_of(cell, is_digit); };
+  if (std::ranges::any_of(heading.cells, has_digit)) {
+    doubts.push_back(fmt::format("line {} is skipped as a heading", heading.line));
+  }
+  std::int64_t line_above = heading.line;
+  for (const TableRow& row : rows) {
+    if (line_above > 0 && row.line > line_above + 1) {
+      doubts.push_back(
+          fmt::format("lines without a value are skipped, from line {}", line_above + 1));
+      break;
+    }
+    line_above = row.line;
+  }
+  return doubts;
+}
+
+std::vector<std::string> find_doubts(const TableRow& heading, const std::vector<TableRow>& rows,
+                                     Columns used) {
+  if (used.end - used.begin == 1) return doubts_about_column(heading, rows);
+  // This is how data frames save their row numbers.
+  if (heading.cells.size() == used.end && heading.cells[used.begin].empty()) {
+    return {fmt::format("column {} has no name, but is read as data", used.begin + 1)};
+  }
+  return {};
+}
+
 }  // namespace
 
-HostArray read_table(std::string_view contents, FileFormat format, DType type) {
+Table read_table(std::string_view contents, FileFormat format, DType type) {
   const std::string text = decode_table(contents);
   const char delimiter = choose_delimiter(text, format);
   std::vector<TableRow> rows = split_rows(text, delimiter);
-  drop_headings(rows);
-  const Columns used = used_columns(rows);
+  const TableRow heading = take_heading(rows);
+  const Columns used = used_columns(heading, rows);
   check_rows(rows, used);
   check_decimal_marks(rows, delimiter);
 
@@ -189,7 +234,7 @@ HostArray read_table(std::string_view contents, FileFormat format, DType type) {
       table.set(at++, *value);
     }
   }
-  return table;
+  return {std::move(table), find_doubts(heading, rows, used)};
 }
 
 void write_table(OutputFile& file, const HostArray& array, char delimiter) {

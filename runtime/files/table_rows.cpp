@@ -42,6 +42,14 @@ void replace_all(std::string& text, std::string_view from, std::string_view to) 
   if (done > 0) text = std::move(replaced.append(text, done));
 }
 
+/// East Asian keyboards type U+FF0B to U+FF19 for the signs, marks and digits from '+' to '9'.
+void narrow_wide_digits(std::string& text) {
+  std::string wide = "\uFF0B";
+  for (char narrow = '+'; narrow <= '9'; ++narrow, ++wide.back()) {
+    replace_all(text, wide, {&narrow, 1});
+  }
+}
+
 std::string_view trim(std::string_view text) {
   const std::size_t first = text.find_first_not_of(" \t");
   if (first == kNowhere) return {};
@@ -102,6 +110,7 @@ std::string decode_table(std::string_view contents) {
   replace_all(text, "\uFEFF", "");  // The byte order mark.
   replace_all(text, "\u00A0", " ");
   replace_all(text, "\u2212", "-");
+  narrow_wide_digits(text);
   replace_all(text, "\r\r\n", "\n");  // Python's csv module, on Windows.
   replace_all(text, "\r\n", "\n");
   replace_all(text, "\r", "\n");

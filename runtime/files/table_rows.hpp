@@ -15,7 +15,7 @@ struct TableRow {
   std::vector<std::string_view> cells;  ///< Without their quotes and surrounding spaces.
 };
 
-/// Turns UTF-8 or UTF-16, with any line endings, into UTF-8 with "\n" and plain spaces and minuses.
+/// Turns UTF-8 or UTF-16, with any line endings, into UTF-8 with "\n" and numbers in plain ASCII.
 std::string decode_table(std::string_view contents);
 
 /// The first `most` rows, other than blank ones and "# " comments. If the delimiter is a space,

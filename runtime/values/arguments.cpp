@@ -92,7 +92,7 @@ HostArray fit_table(HostArray table, const Port& port, const std::string& path) 
 
 HostArray read_file_value(const Port& port, const std::string& path, FileFormat format,
                           std::vector<std::string>& notes) {
-  HostArray array = read_array(path, port.type);
+  HostArray array = read_array(path, port.type, notes);
   if (is_table(format)) return fit_table(std::move(array), port, path);
   if (is_image(format) && array.shape().size() == 3 && port.shape.size() == 2) {
     notes.push_back(fmt::format("'{}' has {} channels and '{}' has two axes, so it gets the luma",

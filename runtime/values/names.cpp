@@ -41,7 +41,9 @@ std::string suggestion(const std::vector<std::string>& names, std::string_view n
 Assignment split_assignment(std::string_view text, std::string_view form) {
   const std::size_t equals = text.find('=');
   if (equals == std::string_view::npos || equals == 0 || equals + 1 == text.size()) {
-    throw Error(Error::Kind::usage, fmt::format("expected {}, but found '{}'", form, text));
+    const char* hint =
+        text.ends_with(']') || text.ends_with(',') ? "; quote a list that has spaces" : "";
+    throw Error(Error::Kind::usage, fmt::format("expected {}, but found '{}'{}", form, text, hint));
   }
   return {std::string(text.substr(0, equals)), std::string(text.substr(equals + 1))};
 }

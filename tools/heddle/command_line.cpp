@@ -117,7 +117,8 @@ void add_commands(CLI::App& app, Options& options, Command& chosen) {
   if (const auto commands = app.get_subcommands(); !commands.empty()) {
     help = "heddle " + commands.front()->get_name() + " --help";
   } else if (const std::vector<std::string> words = app.remaining(); !words.empty()) {
-    what = "'" + words.front() + "' is not a command";
+    const std::string& word = words.front();
+    what = "'" + word + (word.starts_with('-') ? "' is not an option" : "' is not a command");
   }
   throw Error(Error::Kind::usage, what + "; see '" + help + "'");
 }

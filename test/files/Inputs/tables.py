@@ -19,6 +19,7 @@ SPELLINGS = {
     "margins": ",1.5,-2,300,\n,4,0.25,6,,\n",
     "quotes and spaces": '"1.5", "-2" , 300\n 4 ,".25",6\n',
     "other spellings": "+1.5,\u22122,3E+02\n4.,2.5e-1,06\n",
+    "full-width digits": CLEAN.replace("1.5", "\uff11\uff0e\uff15"),
     "semicolons": CLEAN.replace(",", ";"),
     "decimal commas": "a;b;c\n1,5;-2;300\n4;0,25;6\n",
     "quoted decimal commas": '"1,5",-2,300\n4,"0,25",6\n',
@@ -69,11 +70,25 @@ class Tables(IdentityTest):
         self.assertEqual(Path("y.csv").read_text(), "true\nfalse\n")
         self.assert_reads("y.csv", "bool", [True, False])
 
+    def test_doubtful_lines_get_a_note(self):
+        cases = [
+            ("about 1.5\n2\n3\n", "line 1 is skipped as a heading"),
+            ("x\n1\n\n3\n", "from line 3"),
+            (",a\n0,5\n1,6\n", "column 1 has no name"),
+            ("x\n1\n2\n\n", r"\A\Z"),
+        ]
+        for text, note in cases:
+            Path("x.csv").write_text(text)
+            run = self.copy("x.csv", "f32", 2, "y.npy")
+            self.assert_succeeds(run)
+            self.assertRegex(run.stderr, note)
+
     def test_faults_name_their_line(self):
         cases = [
             (b"a,b\r\n\r\n1,2\r\n3\r\n", "line 4 has 1 column, but line 3 has 2"),
             (b'"a\nb"\n1,2\n3,4,5\n', "line 4 has 3 columns"),
             (b"1,2\n3,\n", "line 2, column 2", "missing"),
+            (b"a,b,c\n1,2,\n3,4,\n", "line 2, column 3", "missing"),
             (b'1\n""\n3\n', "line 2", "missing"),
             (b"N/A\n2\n3\n", "line 1", "missing"),
             (b"$1\n2\n3\n", "line 1", "'$1'"),
