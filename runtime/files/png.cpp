@@ -42,7 +42,6 @@ class Codec {
   /// A failure jumps out of `calls`, which therefore must own nothing that has a destructor.
   template <class Calls>
   void guard(const Calls& calls) {
-    // NOLINTNEXTLINE(cert-err52-cpp,modernize-avoid-setjmp-longjmp): libpng's only error path.
     if (setjmp(png_jmpbuf(png_)) != 0) fail();
     calls();
   }
@@ -80,13 +79,13 @@ void take_bytes(png_structp png, png_bytep to, std::size_t count) {
 }
 
 void append_bytes(png_structp png, png_bytep from, std::size_t count) {
+  bool out_of_memory = false;
   try {
     static_cast<std::string*>(png_get_io_ptr(png))->append(reinterpret_cast<char*>(from), count);
-    return;
-  } catch (
-      const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): a jump may not leave a handler.
+  } catch (const std::bad_alloc&) {
+    out_of_memory = true;  // libpng's jump must not start inside a handler.
   }
-  png_error(png, "out of host memory");
+  if (out_of_memory) png_error(png, "out of host memory");
 }
 
 png_bytep row_of(HostArray& image, std::int64_t row) {
