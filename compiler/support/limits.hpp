@@ -11,8 +11,8 @@ constexpr int kNesting = 200;
 /// The height of an expression's tree, which a chain such as `a + b + c` adds to.
 constexpr int kExpressionHeight = 1000;
 constexpr int kImportDepth = 64;
-/// Calls and constants that stand on each other.
-constexpr int kCallDepth = 100;
+/// The height of an expression's tree, with the functions and constants that it uses inlined.
+constexpr int kInlinedHeight = 3000;
 /// Operations of one entry point, with all its calls inlined.
 constexpr std::size_t kInlinedOperations = 500'000;
 constexpr int kRank = 8;

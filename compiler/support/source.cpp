@@ -29,7 +29,8 @@ std::string_view SourceFile::line_text(int line) const {
 int Location::column() const {
   const std::size_t start = file->line_start(line());
   const std::string_view before = file->text().substr(start, begin - start);
-  return 1 + static_cast<int>(before.size() - std::ranges::count_if(before, continues_utf8_character));
+  return 1 +
+         static_cast<int>(before.size() - std::ranges::count_if(before, continues_utf8_character));
 }
 
 std::string to_string(const Location& location) {

@@ -104,8 +104,8 @@ struct BlockExpr {
 
 struct Expr {
   using Node = std::variant<IntegerLiteral, RealLiteral, BoolLiteral, StringLiteral, Name, Unary,
-                            Binary, Conditional, Cast, Call, Bordered, Subscript, Tuple, ArrayLiteral,
-                            Filter, BlockExpr>;
+                            Binary, Conditional, Cast, Call, Bordered, Subscript, Tuple,
+                            ArrayLiteral, Filter, BlockExpr>;
   Node node;
   Location location;
 

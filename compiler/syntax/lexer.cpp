@@ -8,9 +8,9 @@
 namespace heddle::syntax {
 namespace {
 
-constexpr auto kKeywords =
-    std::to_array<std::string_view>({"fn", "let", "var", "const", "for", "in", "while", "break", "if",
-                                     "else", "assert", "import", "schedule", "true", "false"});
+constexpr auto kKeywords = std::to_array<std::string_view>(
+    {"fn", "let", "var", "const", "for", "in", "while", "break", "if", "else", "assert", "import",
+     "schedule", "true", "false"});
 
 // Longest first. `**` and `++` are here so that the parser can say what to write instead.
 constexpr auto kSymbols = std::to_array<std::string_view>(
@@ -19,7 +19,9 @@ constexpr auto kSymbols = std::to_array<std::string_view>(
      "?",   "=",  "+",  "-",  "*",  "/",  "%",  "<",  ">",  "!",  "~",  "&",  "|",  "^"});
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
-bool is_hex_digit(char c) { return is_digit(c) || (c >= 'a' && c <= 'f') || (c >= 'A' && c <= 'F'); }
+bool is_hex_digit(char c) {
+  return is_digit(c) || (c >= 'a' && c <= 'f') || (c >= 'A' && c <= 'F');
+}
 bool starts_name(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_'; }
 bool continues_name(char c) { return starts_name(c) || is_digit(c); }
 bool is_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
@@ -39,7 +41,8 @@ class Lexer {
       const Token::Kind kind = scan();
       tokens.push_back({kind, scanned()});
     }
-    tokens.push_back({Token::Kind::end, tokens.empty() ? scanned() : tokens.back().location.after()});
+    tokens.push_back(
+        {Token::Kind::end, tokens.empty() ? scanned() : tokens.back().location.after()});
     return tokens;
   }
 
@@ -69,7 +72,8 @@ class Lexer {
       } else if (looking_at("/*")) {
         const std::size_t close = text_.find("*/", at_ + 2);
         if (close == std::string_view::npos) {
-          diagnostics_.error({&file_, at_, at_ + 2}, "this comment never ends", "close it with '*/'");
+          diagnostics_.error({&file_, at_, at_ + 2}, "this comment never ends",
+                             "close it with '*/'");
         }
         at_ = close == std::string_view::npos ? text_.size() : close + 2;
       } else {
@@ -85,7 +89,8 @@ class Lexer {
     if (peek() == '.' && is_digit(peek(1))) {
       ++at_;
       skip_while(is_digit);
-      return reject("a point needs digits on both sides", fmt::format("write 0{}", scanned().text()));
+      return reject("a point needs digits on both sides",
+                    fmt::format("write 0{}", scanned().text()));
     }
     for (const std::string_view symbol : kSymbols) {
       if (!looking_at(symbol)) continue;
@@ -98,7 +103,8 @@ class Lexer {
   Token::Kind scan_stray_character() {
     const char stray = text_[at_++];
     if (stray == '#') {
-      reject("unexpected '#'", "comments start with '//', and 'import \"file.hd\";' includes a file");
+      reject("unexpected '#'",
+             "comments start with '//', and 'import \"file.hd\";' includes a file");
       skip_line();
       return Token::Kind::invalid;
     }

@@ -10,7 +10,17 @@
 namespace heddle::syntax {
 
 struct Token {
-  enum class Kind : std::uint8_t { name, keyword, type, integer, real, string, symbol, invalid, end };
+  enum class Kind : std::uint8_t {
+    name,
+    keyword,
+    type,
+    integer,
+    real,
+    string,
+    symbol,
+    invalid,
+    end
+  };
 
   Kind kind = Kind::end;
   Location location;

@@ -41,7 +41,8 @@ void Parser::parse_declaration(File& file) {
     file.functions.back().has_errors = failures_ > earlier_failures;
   } else if (accept("const")) {
     file.constants.push_back({.name = expect_name("a constant's name")});
-    expect("=", "a constant takes its type where it is used; to fix one, cast: 'const k = f64(1);'");
+    expect("=",
+           "a constant takes its type where it is used; to fix one, cast: 'const k = f64(1);'");
     file.constants.back().value = parse_expression();
     expect_semicolon();
   } else if (accept("import")) {

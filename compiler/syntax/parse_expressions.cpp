@@ -13,8 +13,9 @@ constexpr int kComparison = 3;
 /// How tightly a binary operator binds, or 0 for any other token.
 int precedence_of(const Token& token) {
   static const std::map<std::string_view, int> kPrecedence = {
-      {"||", 1}, {"&&", 2}, {"==", 3}, {"!=", 3}, {"<", 3}, {"<=", 3}, {">", 3}, {">=", 3}, {"|", 4},
-      {"^", 5},  {"&", 6},  {"<<", 7}, {">>", 7}, {"+", 8}, {"-", 8},  {"*", 9}, {"/", 9},  {"%", 9}};
+      {"||", 1}, {"&&", 2}, {"==", 3}, {"!=", 3}, {"<", 3}, {"<=", 3},
+      {">", 3},  {">=", 3}, {"|", 4},  {"^", 5},  {"&", 6}, {"<<", 7},
+      {">>", 7}, {"+", 8},  {"-", 8},  {"*", 9},  {"/", 9}, {"%", 9}};
   const auto found = kPrecedence.find(token.text());
   return found == kPrecedence.end() ? 0 : found->second;
 }
@@ -49,7 +50,8 @@ ExprPtr Parser::parse_binary(int weakest) {
     if (precedence_of(op) == kComparison && precedence_of(peek()) == kComparison) {
       fail(peek().location, "comparisons do not chain", "write 'a < b && b < c'");
     }
-    left = make(Binary{std::string(op.text()), op.location, std::move(left), std::move(right)}, start);
+    left =
+        make(Binary{std::string(op.text()), op.location, std::move(left), std::move(right)}, start);
   }
   return left;
 }

@@ -50,7 +50,8 @@ bool Parser::at_assignment() const {
     if (peek(ahead).is("[")) ++depth;
     if (peek(ahead).is("]")) --depth;
   }
-  return is_assignment_symbol(peek(ahead)) || (is_min_or_max(peek(ahead)) && peek(ahead + 1).is("="));
+  return is_assignment_symbol(peek(ahead)) ||
+         (is_min_or_max(peek(ahead)) && peek(ahead + 1).is("="));
 }
 
 bool Parser::at_statement() const {
@@ -71,7 +72,9 @@ void Parser::parse_statement_into(Statements& statements) {
 
 Statement Parser::parse_statement() {
   const Location start = peek().location;
-  const auto finish = [&](Statement::Node node) { return Statement{std::move(node), since(start)}; };
+  const auto finish = [&](Statement::Node node) {
+    return Statement{std::move(node), since(start)};
+  };
   if (accept("for")) return finish(parse_for());
   if (accept("if")) return finish(parse_if());
   if (accept("while")) {
@@ -109,7 +112,8 @@ void Parser::fail_statement() {
   if (first.text() == "print") {
     fail(first.location, "'print' is an expression", "write 'let shown = print(\"label\", x);'");
   }
-  if (peek(1).kind == Token::Kind::name && (peek(2).is("=") || peek(2).is(";") || peek(2).is("["))) {
+  if (peek(1).kind == Token::Kind::name &&
+      (peek(2).is("=") || peek(2).is(";") || peek(2).is("["))) {
     fail(first.location, "a declaration starts with 'let' or 'var'",
          fmt::format("write 'let {} = ...;', or 'var' if it changes", peek(1).text()));
   }

@@ -58,8 +58,8 @@ void Parser::expect(std::string_view spelling, std::string fix) {
 void Parser::expect_semicolon() {
   if (accept(";")) return;
   const Location place = tokens_[next_ - 1].location.after();
-  const bool ends_here = peek().is("}") || peek().kind == Token::Kind::end ||
-                         peek().location.line() > place.line();
+  const bool ends_here =
+      peek().is("}") || peek().kind == Token::Kind::end || peek().location.line() > place.line();
   if (!ends_here) fail_expecting("';'");
   // What was meant is plain, so the rest of the function can still be checked.
   diagnostics_.error(place, "expected ';'", "end the statement with a semicolon");
@@ -97,8 +97,8 @@ void Parser::fail_expecting(std::string_view what, std::string fix) {
 }
 
 bool Parser::at_declaration() const {
-  const bool starts_line = peek().location.begin == 0 ||
-                           peek().location.file->text()[peek().location.begin - 1] == '\n';
+  const bool starts_line =
+      peek().location.begin == 0 || peek().location.file->text()[peek().location.begin - 1] == '\n';
   return peek().is("fn") || peek().is("schedule") || peek().is("import") ||
          (peek().is("const") && starts_line) || peek().kind == Token::Kind::end;
 }

@@ -59,7 +59,9 @@ class Printer {
   std::string show(const Conditional& e) {
     return fmt::format("({} ? {} : {})", show(e.condition), show(e.if_true), show(e.if_false));
   }
-  std::string show(const Cast& e) { return fmt::format("{}({})", name_of(e.type), show(e.operand)); }
+  std::string show(const Cast& e) {
+    return fmt::format("{}({})", name_of(e.type), show(e.operand));
+  }
   std::string show(const Call& e) {
     return fmt::format("{}({}{})", e.callee.text, list(e.arguments),
                        e.clauses ? show(*e.clauses) : "");
@@ -76,7 +78,8 @@ class Printer {
                        range.includes_end ? "..=" : "..", show(range.end));
   }
   std::string show(const Clauses& clauses) {
-    return " for " + list(clauses.ranges) + (clauses.condition ? " if " + show(clauses.condition) : "");
+    return " for " + list(clauses.ranges) +
+           (clauses.condition ? " if " + show(clauses.condition) : "");
   }
   std::string show(const TypeName& type) {
     const std::string element(type.is_size ? "size" : name_of(type.element));
@@ -115,7 +118,8 @@ class Printer {
   }
 
   std::string show(const Parameter& p) {
-    return p.name.text + annotation(p.types) + (p.default_value ? " = " + show(p.default_value) : "");
+    return p.name.text + annotation(p.types) +
+           (p.default_value ? " = " + show(p.default_value) : "");
   }
   std::string show(const Function& f) {
     const std::string head = fmt::format("fn {}({})", f.name.text, list(f.parameters));
