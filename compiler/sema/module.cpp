@@ -1,0 +1,103 @@
+#include "sema/module.hpp"
+
+#include <algorithm>
+#include <cerrno>
+#include <fstream>
+#include <system_error>
+#include <utility>
+
+#include "heddle/error.hpp"
+#include "support/limits.hpp"
+#include "syntax/parse.hpp"
+
+namespace heddle::sema {
+namespace {
+
+namespace fs = std::filesystem;
+
+fs::path identity_of(const fs::path& path) {
+  std::error_code failure;
+  const fs::path canonical = fs::weakly_canonical(path, failure);
+  return failure ? path : canonical;
+}
+
+bool is_header(const fs::path& path) {
+  return path.extension() == ".cuh" || path.extension() == ".h" || path.extension() == ".hpp";
+}
+
+}  // namespace
+
+std::string read_source(const fs::path& path) {
+  std::ifstream file(path, std::ios::binary);
+  std::string text;
+  std::string chunk(std::size_t{1} << 16, '\0');
+  while (file && text.size() <= limits::kSourceBytes) {
+    file.read(chunk.data(), std::ssize(chunk));
+    text.append(chunk, 0, file.gcount());
+  }
+  if (!file && !file.eof()) {
+    throw Error(Error::Kind::program, fmt::format("cannot read '{}': {}", path.string(),
+                                                  std::generic_category().message(errno)));
+  }
+  return text;
+}
+
+Modules::Modules(const std::string& name, std::string_view text,
+                 std::vector<fs::path> import_folders, Diagnostics& diagnostics)
+    : import_folders_(std::move(import_folders)), diagnostics_(diagnostics) {
+  load(name, text);
+}
+
+const Module* Modules::load(const std::string& name, std::string_view text) {
+  if (text.size() > limits::kSourceBytes) {
+    throw Error(Error::Kind::program,
+                fmt::format("'{}' is larger than {} MiB, the limit for a source file", name,
+                            limits::kSourceBytes >> 20));
+  }
+  Module& module = *modules_.emplace_back(std::make_unique<Module>(Module{SourceFile(name, text)}));
+  by_path_[identity_of(name)] = &module;
+  module.syntax = syntax::parse(module.source, diagnostics_);
+
+  loading_.push_back(&module);
+  for (const syntax::Import& import : module.syntax.imports) {
+    const Module* imported = resolve(module, import);
+    if (imported == nullptr) {
+      module.lacks_an_import = true;
+    } else if (std::ranges::find(module.imports, imported) == module.imports.end()) {
+      module.imports.push_back(imported);
+    }
+  }
+  loading_.pop_back();
+  return &module;
+}
+
+const Module* Modules::resolve(const Module& importer, const syntax::Import& import) {
+  const auto refuse = [&](std::string message, std::string fix = {}) {
+    diagnostics_.error(import.location, std::move(message), std::move(fix));
+    return nullptr;
+  };
+  if (is_header(import.path)) {
+    return refuse("importing a C++ or CUDA header is not supported yet",
+                  "write its functions in Heddle, and import that .hd file");
+  }
+  if (loading_.size() == limits::kImportDepth) {
+    return refuse(fmt::format("imports are nested more than {} deep", limits::kImportDepth));
+  }
+
+  std::vector<fs::path> folders = {fs::path(importer.source.name()).parent_path()};
+  folders.insert(folders.end(), import_folders_.begin(), import_folders_.end());
+  for (const fs::path& folder : folders) {
+    const fs::path path = folder / import.path;
+    std::error_code failure;
+    if (!fs::is_regular_file(path, failure)) continue;
+    const auto known = by_path_.find(identity_of(path));
+    if (known == by_path_.end()) return load(path.string(), read_source(path));
+    if (std::ranges::find(loading_, known->second) == loading_.end()) return known->second;
+    return refuse(fmt::format("'{}' imports itself, directly or through other files", import.path),
+                  "move what both files need into a third");
+  }
+  return refuse(fmt::format("cannot find '{}'", import.path),
+                "paths are relative to this file, then to the -I folders");
+}
+
+}  // namespace heddle::sema
