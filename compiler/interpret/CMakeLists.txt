@@ -1,0 +1,1 @@
+heddle_library(interpret SOURCES interpret.cpp USES heddle_ir)
