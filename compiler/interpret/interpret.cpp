@@ -233,6 +233,7 @@ class Interpreter {
       case OpKind::pick:
         set(op.result(), scalar(operands.at(1 + integer(operands[0]))));
         return true;
+      case OpKind::sample: set(op.result(), scalar(operands[1])); return true;
       case OpKind::write: write(op); return true;
       default: return false;
     }

@@ -100,6 +100,7 @@ Value* Builder::cast(Value* value, DType type) {
 
 Value* Builder::primitive(Primitive primitive, Values operands, DType type) {
   Op op{.kind = OpKind::primitive, .operands = std::move(operands), .primitive = primitive};
+  op.is_approximate = has_fast_math && type == DType::f32;
   if (std::ranges::all_of(op.operands, is_constant)) {
     std::array<Scalar, 3> numbers{};
     std::ranges::transform(op.operands, numbers.begin(), [](Value* v) { return *v->constant; });
@@ -205,6 +206,12 @@ Value* Builder::read(Value* array, const Values& subscripts, Value* guard) {
   return find_or_append(std::move(op), array->type, Interval::of(array->type));
 }
 
+Value* Builder::sample(Value* array, Value* exact, const Values& positions, std::string border) {
+  Op op{.kind = OpKind::sample, .operands = {array, exact}, .label = std::move(border)};
+  op.operands.insert(op.operands.end(), positions.begin(), positions.end());
+  return add_result(append(std::move(op)), exact->type);
+}
+
 Value* Builder::find(const Key& key) const {
   for (auto scope = scopes_.rbegin(); scope != scopes_.rend(); ++scope) {
     if (const auto found = scope->known.find(key); found != scope->known.end())
@@ -222,7 +229,7 @@ Value* Builder::find_or_append(Op op, DType type, const Interval& interval, cons
       key.insert(key.end(), {atom->id, coefficient});
   } else {
     key.insert(key.end(), {static_cast<int>(op.kind), static_cast<int>(op.primitive),
-                           static_cast<int>(op.border), op.site != 0 ? 1 : 0,
+                           static_cast<int>(op.border), op.site != 0 || op.is_approximate ? 1 : 0,
                            op.guard != nullptr ? op.guard->id : -1});
     for (const Value* operand : op.operands) key.push_back(operand->id);
   }

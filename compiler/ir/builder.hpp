@@ -26,6 +26,8 @@ class Builder {
   Facts& facts() { return facts_; }
   /// The location of the operations made from now on.
   Location location;
+  /// Whether they may use the approximate intrinsics.
+  bool has_fast_math = false;
 
   // Scalars, in build_scalars.cpp.
   Value* constant(DType type, Scalar value);
@@ -53,6 +55,7 @@ class Builder {
   Value* border(Border mode, Value* index, Value* extent);
   Value* inside(Value* index, Value* extent, int site = 0);
   Value* read(Value* array, const Values& subscripts, Value* guard = nullptr);
+  Value* sample(Value* array, Value* exact, const Values& positions, std::string border);
 
   // Blocks. Operations go into the block that was opened last.
   void open_block();

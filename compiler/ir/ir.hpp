@@ -9,6 +9,7 @@
 
 #include "ir/affine.hpp"
 #include "ir/primitive.hpp"
+#include "ir/schedule.hpp"
 #include "support/source.hpp"
 
 // Array IR says what to compute. It is pure and single-assignment, its sizes are symbolic, and all
@@ -34,7 +35,9 @@ struct Value {
   DType type = DType::i64;
   bool is_array = false;  ///< An array of rank 0 is a scalar that lives in device memory.
   Values shape;
-  std::string name;  ///< From the source; may be empty, and need not be unique.
+  std::string name;   ///< From the source; may be empty, and need not be unique.
+  std::string label;  ///< How the entry point's schedule can name it; may be empty.
+  Directives directives;
 
   Op* op = nullptr;  ///< What defines it, unless it is a constant or belongs to a block's head.
   Block* block = nullptr;  ///< Where it is defined, unless it is a constant.
@@ -90,7 +93,10 @@ enum class OpKind : std::uint8_t {
   border,     ///< (index, extent): the position that `border` maps the index to.
   inside,     ///< (index, extent): whether 0 <= index < extent. If not, `site` is a fault, if any.
   read,       ///< (array, subscripts...): an element, in range; or zero where `guard` is false.
-  reduce,     ///< Combines what `body` yields, in order. The operands are the identities.
+  /// (array, exact value, positions...): the exact value, or the hardware's interpolation if the
+  /// array is placed for that. `label` is the border mode.
+  sample,
+  reduce,  ///< Combines what `body` yields, in order. The operands are the identities.
 
   undefined,  ///< An array whose elements nothing reads before it writes them.
   generate,   ///< Arrays of what `body` yields.
@@ -119,7 +125,8 @@ struct Op {
   Primitive primitive = Primitive::add;
   Border border = Border::clamp;
   WriteMode mode = WriteMode::update;
-  bool reversed = false;  ///< A scan whose element i combines those from i to the end.
+  bool reversed = false;        ///< A scan whose element i combines those from i to the end.
+  bool is_approximate = false;  ///< A primitive under `math fast`.
   int number = 0;
   int site = 0;  ///< Counts from 1 in Function::sites; 0 is none.
   std::string label;
@@ -163,6 +170,7 @@ struct Interface {
   std::vector<Parameter> parameters;
   std::vector<Result> results;
   std::vector<Site> sites;
+  std::vector<std::shared_ptr<const Directive>> directives;
 };
 
 /// Owns its nodes, whose addresses survive a move.

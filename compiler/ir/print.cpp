@@ -10,9 +10,10 @@
 namespace heddle::ir {
 namespace {
 
-constexpr std::array<std::string_view, 18> kOpNames = {
-    "size",     "parameter", "",       "pick",    "border", "inside", "read", "reduce", "undefined",
-    "generate", "scan",      "filter", "scatter", "write",  "if",     "loop", "exit",   "assert"};
+constexpr std::array<std::string_view, 19> kOpNames = {
+    "size",   "parameter", "",          "pick",     "border", "inside", "read",
+    "sample", "reduce",    "undefined", "generate", "scan",   "filter", "scatter",
+    "write",  "if",        "loop",      "exit",     "assert"};
 
 class Printer {
  public:

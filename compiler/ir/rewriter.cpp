@@ -1,5 +1,6 @@
 #include "ir/rewriter.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "support/diagnostics.hpp"
@@ -55,7 +56,13 @@ Values Rewriter::mapped(const Values& values) {
 
 void Rewriter::map(const Value* old, Value* replacement) {
   counterparts_[old->id] = replacement;
-  if (replacement != nullptr && !old->is_index()) suggest_name(replacement, old->name);
+  if (replacement == nullptr || replacement->constant || old->is_index()) return;
+  suggest_name(replacement, old->name);
+  if (replacement->label.empty()) replacement->label = old->label;
+  for (const Directive* directive : old->directives) {
+    if (std::ranges::count(replacement->directives, directive) == 0)
+      replacement->directives.push_back(directive);
+  }
 }
 
 void Rewriter::map(const Values& old, const Values& replacements) {
@@ -64,7 +71,9 @@ void Rewriter::map(const Values& old, const Values& replacements) {
 
 void Rewriter::visit(const Op& op) {
   const Location outer = std::exchange(builder_.location, op.location);
+  builder_.has_fast_math = op.is_approximate;
   map(op.results, rewrite(op));
+  builder_.has_fast_math = false;
   builder_.location = outer;
 }
 
@@ -144,6 +153,8 @@ Values Rewriter::copy(const Op& op) {
     case OpKind::inside: return {builder_.inside(operands[0], operands[1], op.site)};
     case OpKind::read:
       return {builder_.read(operands[0], rest, op.guard != nullptr ? mapped(op.guard) : nullptr)};
+    case OpKind::sample:
+      return {builder_.sample(operands[0], rest[0], part_of(rest, 1, rest.size() - 1), op.label)};
     case OpKind::undefined:
       return {builder_.undefined(op.result()->type, mapped(op.result()->shape))};
     case OpKind::write: builder_.write(op.number, rest, operands[0]); break;

@@ -1,6 +1,7 @@
 heddle_library(sema
   SOURCES arrays.cpp check_calls.cpp check_declarations.cpp check_expressions.cpp
-          check_statements.cpp literals.cpp module.cpp translate_assignments.cpp
+          check_statements.cpp literals.cpp module.cpp schedules.cpp
+          translate_assignments.cpp
           translate_control.cpp translate_expressions.cpp translate_functions.cpp
-          translate_reductions.cpp types.cpp
+          translate_reductions.cpp translate_schedules.cpp types.cpp
   USES heddle_syntax heddle_ir)

@@ -195,7 +195,8 @@ Value* Arrays::sample(const Operand& array, const Values& positions, const Acces
     Value* near_part = build_.mul(build_.sub(build_.integer(1, type), fractions[axis]), near);
     return build_.add(near_part, build_.mul(fractions[axis], far));
   };
-  return blend(corner, 0);
+  Value* exact = blend(corner, 0);
+  return array.value != nullptr ? build_.sample(array.value, exact, positions, access.mode) : exact;
 }
 
 Operand Arrays::conform(const Operand& operand, const Values& shape, Location location,

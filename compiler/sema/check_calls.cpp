@@ -76,6 +76,7 @@ Types Checker::type_of(const Call& call, const Expr& expr) {
 const FunctionInfo& Checker::use_function(Global& global, Location location) {
   use_global(global, location);
   const FunctionInfo& function = *global.function;
+  if (FunctionInfo* caller = context_.global->function) caller->callees.push_back(&function);
   const auto is_unknown = [](const Symbol* parameter) { return parameter->types.empty(); };
   if (function.returned.empty() || std::ranges::any_of(function.parameters, is_unknown)) {
     throw AlreadyReported{};

@@ -29,12 +29,6 @@ Checked Checker::run() {
     checked_.functions.push_back(global.function);
     if (!global.is_used) checked_.entry_points.push_back(global.function);
   }
-  for (const auto& module : modules_.all()) {
-    for (const syntax::Schedule& schedule : module->syntax.schedules) {
-      diagnostics_.error(schedule.function.location, "schedules are not supported yet",
-                         "remove this block; the compiler then chooses everything");
-    }
-  }
   return std::move(checked_);
 }
 
@@ -149,6 +143,8 @@ void Checker::check_function(FunctionInfo& function) {
   for (const Type& type : check_any(*source.value))
     returned.push_back(settled({type, source.value->location}));
   function.returned = returned;
+  function.variables.push_back(&checked_.all_symbols.emplace_back(Symbol{
+      .kind = Symbol::Kind::result, .name = {"result", source.name.location}, .types = returned}));
 }
 
 /// A new name that stands alone as an extent of a parameter declares a size.
@@ -236,6 +232,10 @@ Symbol* Checker::declare(const syntax::Identifier& name, Symbol::Kind kind, Type
   Symbol* symbol = &checked_.all_symbols.emplace_back(Symbol{
       .kind = kind, .name = name, .types = std::move(types), .block_depth = context_.block_depth});
   checked_.symbols[name.location.text().data()] = symbol;
+
+  FunctionInfo* owner = context_.global->function;
+  if (owner != nullptr && kind != Symbol::Kind::index && kind != Symbol::Kind::size)
+    owner->variables.push_back(symbol);
 
   const auto local = context_.locals.find(name.text);
   const auto constant = module_scope().constants.find(name.text);

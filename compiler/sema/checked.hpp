@@ -30,9 +30,11 @@ struct FunctionInfo {
   const syntax::Function* syntax = nullptr;
   std::vector<const Symbol*> sizes;  ///< Those that shapes declare.
   std::vector<const Symbol*> parameters;
-  std::vector<const Symbol*> results;  ///< Empty for `fn f() = value;`.
-  Types returned;                      ///< Empty if an error left it unknown.
-  bool is_valid = false;               ///< Neither it nor anything that it uses has an error.
+  std::vector<const Symbol*> results;    ///< Empty for `fn f() = value;`.
+  Types returned;                        ///< Empty if an error left it unknown.
+  std::vector<const Symbol*> variables;  ///< All that a schedule can name.
+  std::vector<const FunctionInfo*> callees;
+  bool is_valid = false;  ///< Neither it nor anything that it uses has an error.
 };
 
 struct ExprInfo {
@@ -69,9 +71,12 @@ struct Checked {
 /// Resolves names and checks types and ranks, once for each function.
 Checked check(const Modules& modules, Diagnostics& diagnostics);
 
+class Schedules;
+
 /// Builds the IR of a valid function, with its calls inlined, and checks its shapes. The IR is
 /// only good if that reports no error.
-ir::Function translate(const Checked& checked, const FunctionInfo& entry, Diagnostics& diagnostics);
+ir::Function translate(const Checked& checked, const Schedules& schedules,
+                       const FunctionInfo& entry, Diagnostics& diagnostics);
 
 /// `zero` is a border mode too, but maps no index.
 std::optional<ir::Border> find_border(std::string_view name);

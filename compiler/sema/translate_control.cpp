@@ -55,6 +55,7 @@ void Translator::rebind(const Symbols& symbols, const Values& values) {
       if (is_filtered) operand.count = *next++;
       ir::suggest_name(operand.value, symbol->name.text);
     }
+    attach_schedule(symbol->name.text, frame_.bindings.at(symbol).operands);
   }
 }
 

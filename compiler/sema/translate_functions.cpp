@@ -41,13 +41,15 @@ Operands operands_of(const Values& values) {
   return operands;
 }
 
-ir::Function translate(const Checked& checked, const FunctionInfo& entry,
-                       Diagnostics& diagnostics) {
-  return Translator(checked, entry, diagnostics).run();
+ir::Function translate(const Checked& checked, const Schedules& schedules,
+                       const FunctionInfo& entry, Diagnostics& diagnostics) {
+  return Translator(checked, schedules, entry, diagnostics).run();
 }
 
-Translator::Translator(const Checked& checked, const FunctionInfo& entry, Diagnostics& diagnostics)
+Translator::Translator(const Checked& checked, const Schedules& schedules,
+                       const FunctionInfo& entry, Diagnostics& diagnostics)
     : checked_(checked),
+      schedules_(schedules),
       entry_(entry),
       diagnostics_(diagnostics),
       function_({.name = entry.syntax->name.text, .location = entry.syntax->name.location}),
@@ -68,6 +70,7 @@ Translator::Nest::~Nest() {
 
 ir::Function Translator::run() {
   try {
+    frame_ = enter(entry_);
     bind_entry_sizes();
     for (std::size_t at = 0; at < entry_.parameters.size(); ++at) {
       bind_entry_parameter(entry_.syntax->parameters[at], entry_.parameters[at]);
@@ -150,7 +153,8 @@ Values Translator::shape_of(const syntax::TypeName& type) {
 
 Operands Translator::call(const FunctionInfo& function, std::vector<Operands> arguments,
                           const std::vector<Location>& locations) {
-  Frame caller = std::exchange(frame_, {});
+  const bool had_fast_math = build_.has_fast_math;
+  Frame caller = std::exchange(frame_, enter(function));
   const auto& parameters = function.syntax->parameters;
   const auto describe_argument = [&](std::size_t at) {
     return fmt::format("'{}' of '{}'", parameters[at].name.text, function.syntax->name.text);
@@ -184,7 +188,8 @@ Operands Translator::call(const FunctionInfo& function, std::vector<Operands> ar
       argument = arrays_.conform(argument, shape_of(parameters[at].types[member]), locations[at],
                                  describe_argument(at));
       const bool stays_lazy = argument.is_selection || !arrays_.can_define(argument.shape);
-      if (!stays_lazy) argument = arrays_.store(argument, locations[at]);
+      if (!stays_lazy || is_scheduled(parameters[at].name.text))
+        argument = arrays_.store(argument, locations[at]);
       if (argument.value != nullptr && argument.is_array())
         ir::suggest_name(argument.value, parameters[at].name.text);
     }
@@ -193,12 +198,22 @@ Operands Translator::call(const FunctionInfo& function, std::vector<Operands> ar
 
   Operands results = run_body(function);
   frame_ = std::move(caller);
+  build_.has_fast_math = had_fast_math;
   return results;
 }
 
 Operands Translator::run_body(const FunctionInfo& function) {
   const syntax::Function& source = *function.syntax;
-  if (source.value) return values_as(*source.value, elements_of(function.returned));
+  if (source.value) {
+    Operands results = values_as(*source.value, elements_of(function.returned));
+    // A lazy array would be built by its reader, under that function's schedule.
+    for (Operand& result : results) {
+      if (arrays_.can_define(result.shape) || is_scheduled("result"))
+        result = arrays_.store(result, source.value->location);
+    }
+    attach_schedule("result", results);
+    return results;
+  }
 
   for (std::size_t at = 0; at < function.results.size(); ++at) {
     Operands placeholders;
@@ -225,6 +240,12 @@ Operands Translator::run_body(const FunctionInfo& function) {
     results.insert(results.end(), binding.operands.begin(), binding.operands.end());
   }
   return results;
+}
+
+void Translator::bind(const Symbol* symbol, Operands operands) {
+  if (symbol->kind != Symbol::Kind::index && symbol->kind != Symbol::Kind::size)
+    attach_schedule(symbol->name.text, operands);
+  frame_.bindings[symbol] = {std::move(operands)};
 }
 
 const Operands& Translator::read_variable(const Symbol* symbol, Location location) {

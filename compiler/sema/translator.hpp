@@ -8,6 +8,7 @@
 
 #include "sema/arrays.hpp"
 #include "sema/checked.hpp"
+#include "sema/schedules.hpp"
 
 namespace heddle::sema {
 
@@ -15,7 +16,8 @@ namespace heddle::sema {
 /// are inlined, so that every shape is in terms of the entry point's sizes.
 class Translator {
  public:
-  Translator(const Checked& checked, const FunctionInfo& entry, Diagnostics& diagnostics);
+  Translator(const Checked& checked, const Schedules& schedules, const FunctionInfo& entry,
+             Diagnostics& diagnostics);
   ir::Function run();
 
  private:
@@ -36,8 +38,20 @@ class Translator {
     Symbols carried;
     std::vector<State> exits;
   };
+  /// A schedule's line, and the rest of the way to what it names.
+  struct Order {
+    std::span<const std::string> path;
+    const ir::Directive* directive;
+
+    bool names(const std::string& variable) const {
+      return path.size() == 1 && path[0] == variable;
+    }
+  };
   /// One inlined call.
   struct Frame {
+    std::string prefix;  ///< How the entry point's schedule reaches its variables, such as "box3.".
+    int depth = 0;
+    std::vector<Order> orders;
     std::unordered_map<const Symbol*, Binding> bindings;
     std::vector<Loop> loops;
     bool is_reachable = true;
@@ -63,10 +77,13 @@ class Translator {
                 const std::vector<Location>& locations);
   Operands run_body(const FunctionInfo& function);
   ir::Values shape_of(const syntax::TypeName& type);
-  void bind(const Symbol* symbol, Operands operands) {
-    frame_.bindings[symbol] = {std::move(operands)};
-  }
+  void bind(const Symbol* symbol, Operands operands);
   const Operands& read_variable(const Symbol* symbol, Location location);
+
+  // translate_schedules.cpp
+  Frame enter(const FunctionInfo& function);
+  bool is_scheduled(const std::string& name) const;
+  void attach_schedule(const std::string& name, const Operands& operands);
 
   // translate_control.cpp
   void translate(const syntax::Statements& statements);
@@ -149,6 +166,7 @@ class Translator {
   const ExprInfo& info(const syntax::Expr& expr) const { return checked_.expressions.at(&expr); }
 
   const Checked& checked_;
+  const Schedules& schedules_;
   const FunctionInfo& entry_;
   Diagnostics& diagnostics_;
   ir::Function function_;

@@ -141,7 +141,11 @@ Directive Parser::parse_directive() {
     directive.subject.location = since(directive.subject.location);
   }
   directive.options.push_back(parse_schedule_option());
-  while (accept(",") || (peek().kind == Token::Kind::name && peek(1).is("("))) {
+  const auto at_option = [&] {
+    return verb == "launch" && peek().kind == Token::Kind::name &&
+           (peek(1).is("(") || peek().text() == "flat");
+  };
+  while (accept(",") || at_option()) {
     directive.options.push_back(parse_schedule_option());
   }
   expect_semicolon();
