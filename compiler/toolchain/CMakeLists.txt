@@ -2,8 +2,13 @@ set(include_root ${PROJECT_SOURCE_DIR}/runtime/include)
 file(GLOB header_names CONFIGURE_DEPENDS RELATIVE ${include_root} LIST_DIRECTORIES false
   ${include_root}/heddle/device/*.cuh
   ${include_root}/heddle/sim/*
+  ${include_root}/heddle/constant_turn.hpp
+  ${include_root}/heddle/device_limits.hpp
+  ${include_root}/heddle/dtype.hpp
   ${include_root}/heddle/error.hpp
-  ${include_root}/heddle/launcher.hpp
+  ${include_root}/heddle/launcher*.hpp
+  ${include_root}/heddle/managed_ledger.hpp
+  ${include_root}/heddle/texture*.hpp
   ${include_root}/heddle/workspace.hpp)
 list(TRANSFORM header_names PREPEND ${include_root}/ OUTPUT_VARIABLE header_paths)
 list(JOIN header_names "," joined_names)
@@ -19,8 +24,8 @@ add_custom_command(
   VERBATIM)
 
 heddle_library(toolchain
-  SOURCES files.cpp host_compiler.cpp kernel_cache.cpp nvrtc.cpp nvrtc_library.cpp
-          paste_headers.cpp process.cpp ${header_table}
+  SOURCES files.cpp host_compiler.cpp kernel_cache.cpp kernel_usage.cpp nvrtc.cpp
+          nvrtc_library.cpp paste_headers.cpp process.cpp ${header_table}
   USES heddle_base)
 target_include_directories(heddle_toolchain PUBLIC ${PROJECT_SOURCE_DIR}/compiler)
 target_link_libraries(heddle_toolchain PRIVATE heddle_cuda_headers fmt::fmt ${CMAKE_DL_LIBS})

@@ -118,16 +118,35 @@ Compiled run_nvrtc(std::string_view source, int capability, Output output) {
   return {.image = as_cubin ? program.cubin() : program.ptx(), .log = program.log()};
 }
 
+Compiled run_assembler(std::string_view source, int capability) {
+  std::vector<std::string> options = common_options();
+  options.push_back(fmt::format("--gpu-architecture=sm_{}", nearest_architecture(capability)));
+  options.emplace_back("--ptxas-options=-v");
+
+  NvrtcProgram program{std::string(source)};
+  program.compile(options);
+  return {.image = program.cubin(), .log = program.log()};
+}
+
+std::string cache_key(std::string_view source, int capability, std::string_view product) {
+  // The library's file stands for its version, so that a hit does not have to load it.
+  static const std::string library = file_identity(nvrtc_path());
+  return fmt::format("{}\n{}\nsm_{} {}\n{}\n{}", library, common_options(), capability, product,
+                     embedded_headers_digest(), source);
+}
+
 }  // namespace
 
 Compiled compile_for_gpu(std::string_view source, int capability, Output output) {
-  // The library's file stands for its version, so that a hit does not have to load it.
-  static const std::string library = file_identity(nvrtc_path());
-  const std::string key =
-      fmt::format("{}\n{}\nsm_{} {}\n{}\n{}", library, common_options(), capability,
-                  output == Output::cubin ? "cubin" : "ptx", embedded_headers_digest(), source);
+  const std::string key = cache_key(source, capability, output == Output::cubin ? "cubin" : "ptx");
   return KernelCache::from_environment().find_or_compile(
       key, [&] { return run_nvrtc(source, capability, output); });
+}
+
+std::string assembler_report(std::string_view source, int capability) {
+  const std::string key = cache_key(source, capability, "report");
+  const auto assemble = [&] { return run_assembler(source, capability); };
+  return KernelCache::from_environment().find_or_compile(key, assemble).log;
 }
 
 }  // namespace heddle::toolchain

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <string_view>
 
 #include "toolchain/compiled.hpp"
@@ -12,5 +13,8 @@ enum class Output { cubin, ptx };
 /// that NVRTC does not know, the image is PTX for the newest older architecture, which the driver
 /// can translate. A failure is an Error of kind `device` that holds the compiler's log.
 Compiled compile_for_gpu(std::string_view source, int capability, Output output);
+
+/// NVRTC's log with the assembler's verbose report on each kernel, through the kernel cache.
+std::string assembler_report(std::string_view source, int capability);
 
 }  // namespace heddle::toolchain

@@ -32,6 +32,13 @@ CUmemoryPool create_pool(CUdevice device) {
   return pool;
 }
 
+std::size_t free_memory() {
+  std::size_t free = 0;
+  std::size_t total = 0;
+  driver().memory_info(&free, &total);
+  return free;
+}
+
 [[noreturn]] void throw_out_of_memory(std::size_t wanted) {
   std::size_t free = 0;
   std::size_t total = 0;
@@ -43,7 +50,8 @@ CUmemoryPool create_pool(CUdevice device) {
 
 }  // namespace
 
-Allocator::Allocator(CUdevice device, CUcontext context) : context_(context) {
+Allocator::Allocator(CUdevice device, CUcontext context)
+    : context_(context), managed_(ManagedLedger::of_gpu(device)) {
   const ContextScope scope(context_);
   driver().device_memory(&device_bytes_, device);
   pool_ = create_pool(device);
@@ -74,6 +82,23 @@ void Allocator::release(void* memory, CUstream stream) const noexcept {
     driver().wait_for_stream.attempt(stream);
     driver().release.attempt(as_address(memory));
   }
+}
+
+void* Allocator::allocate_managed(std::size_t bytes, CUstream stream) const {
+  const ContextScope scope(context_);
+  if (!managed_.has_room(bytes, free_memory())) trim(stream);
+  return managed_.admit(bytes, free_memory(), [](std::size_t admitted) {
+    CUdeviceptr address = 0;
+    driver().allocate_managed(&address, admitted, CU_MEM_ATTACH_GLOBAL);
+    return reinterpret_cast<void*>(address);
+  });
+}
+
+void Allocator::release_managed(void* memory, CUstream stream) const noexcept {
+  if (!managed_.forget(memory)) return;
+  const ContextScope scope(context_, std::nothrow);
+  driver().wait_for_stream.attempt(stream);
+  driver().release.attempt(as_address(memory));
 }
 
 void* Allocator::try_allocate(std::size_t bytes, CUstream stream) const {

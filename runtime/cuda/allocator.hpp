@@ -3,6 +3,7 @@
 #include <cstddef>
 
 #include "driver.hpp"
+#include "heddle/managed_ledger.hpp"
 
 namespace heddle::cuda {
 
@@ -19,6 +20,10 @@ class Allocator {
   void* allocate(std::size_t bytes, CUstream stream) const;
   void release(void* memory, CUstream stream) const noexcept;
 
+  /// Managed memory is not pooled.
+  void* allocate_managed(std::size_t bytes, CUstream stream) const;
+  void release_managed(void* memory, CUstream stream) const noexcept;
+
  private:
   /// Null when memory runs out.
   void* try_allocate(std::size_t bytes, CUstream stream) const;
@@ -26,6 +31,7 @@ class Allocator {
   void trim(CUstream stream) const;
 
   CUcontext context_;
+  ManagedLedger& managed_;
   std::size_t device_bytes_ = 0;
   CUmemoryPool pool_ = nullptr;
 };

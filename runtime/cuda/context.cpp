@@ -1,5 +1,7 @@
 #include "context.hpp"
 
+#include "heddle/error.hpp"
+
 namespace heddle::cuda {
 
 CUcontext retain_primary_context(CUdevice device) {
@@ -22,6 +24,13 @@ ContextScope::ContextScope(CUcontext context, std::nothrow_t /*unused*/) noexcep
 ContextScope::~ContextScope() {
   CUcontext popped = nullptr;
   if (pushed_) driver().pop_context.attempt(&popped);
+}
+
+void refuse_capture(Stream stream, const std::string& memory) {
+  CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+  driver().capture_status(as_stream(stream), &status);
+  if (status == CU_STREAM_CAPTURE_STATUS_NONE) return;
+  throw Error(Error::Kind::usage, "a graph cannot capture a call that uses " + memory + " memory");
 }
 
 }  // namespace heddle::cuda

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <new>
+#include <string>
 
 #include "driver.hpp"
 #include "heddle/device.hpp"
@@ -25,6 +26,10 @@ class ContextScope {
  private:
   bool pushed_ = false;
 };
+
+/// Throws if the stream is being captured. A graph would replay its launches long after their
+/// textures and constants had been reused.
+void refuse_capture(Stream stream, const std::string& memory);
 
 inline CUstream as_stream(Stream stream) { return static_cast<CUstream>(stream); }
 inline CUdeviceptr as_address(const void* memory) { return reinterpret_cast<CUdeviceptr>(memory); }

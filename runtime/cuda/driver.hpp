@@ -54,6 +54,7 @@ struct Driver {
   HEDDLE_DRIVER_CALL(device_name, cuDeviceGetName, 2000);
   HEDDLE_DRIVER_CALL(device_attribute, cuDeviceGetAttribute, 2000);
   HEDDLE_DRIVER_CALL(device_memory, cuDeviceTotalMem, 3020);
+  HEDDLE_DRIVER_CALL(linear_texture_width, cuDeviceGetTexture1DLinearMaxWidth, 11010);
 
   HEDDLE_DRIVER_CALL(retain_primary_context, cuDevicePrimaryCtxRetain, 7000);
   HEDDLE_DRIVER_CALL(current_context, cuCtxGetCurrent, 4000);
@@ -61,12 +62,16 @@ struct Driver {
   HEDDLE_DRIVER_CALL(pop_context, cuCtxPopCurrent, 4000);
   HEDDLE_DRIVER_CALL(wait_for_context, cuCtxSynchronize, 2000);
   HEDDLE_DRIVER_CALL(wait_for_stream, cuStreamSynchronize, 2000);
+  HEDDLE_DRIVER_CALL(stream_id, cuStreamGetId, 12000);
+  HEDDLE_DRIVER_CALL(capture_status, cuStreamIsCapturing, 10000);
 
   HEDDLE_DRIVER_CALL(load_module, cuModuleLoadDataEx, 2010);
   HEDDLE_DRIVER_CALL(unload_module, cuModuleUnload, 2000);
   HEDDLE_DRIVER_CALL(module_function, cuModuleGetFunction, 2000);
+  HEDDLE_DRIVER_CALL(module_variable, cuModuleGetGlobal, 3020);
   HEDDLE_DRIVER_CALL(function_attribute, cuFuncGetAttribute, 2020);
   HEDDLE_DRIVER_CALL(set_function_attribute, cuFuncSetAttribute, 9000);
+  HEDDLE_DRIVER_CALL(resident_blocks, cuOccupancyMaxActiveBlocksPerMultiprocessor, 6050);
   HEDDLE_DRIVER_CALL(launch, cuLaunchKernel, 4000);
 
   HEDDLE_DRIVER_CALL(memory_info, cuMemGetInfo, 3020);
@@ -78,18 +83,29 @@ struct Driver {
   HEDDLE_DRIVER_CALL(trim_pool, cuMemPoolTrimTo, 11020);
   HEDDLE_DRIVER_CALL(allocate_from_pool, cuMemAllocFromPoolAsync, 11020);
   HEDDLE_DRIVER_CALL(release_to_pool, cuMemFreeAsync, 11020);
+  HEDDLE_DRIVER_CALL(allocate_managed, cuMemAllocManaged, 6000);
+  HEDDLE_DRIVER_CALL(prefetch, cuMemPrefetchAsync, 8000);
+  HEDDLE_DRIVER_CALL(allocate_pinned, cuMemHostAlloc, 2020);
+  HEDDLE_DRIVER_CALL(release_pinned, cuMemFreeHost, 2000);
   HEDDLE_DRIVER_CALL(pointer_attributes, cuPointerGetAttributes, 7000);
 
   HEDDLE_DRIVER_CALL(upload, cuMemcpyHtoDAsync, 3020);
   HEDDLE_DRIVER_CALL(download, cuMemcpyDtoHAsync, 3020);
   HEDDLE_DRIVER_CALL(copy, cuMemcpyDtoDAsync, 3020);
   HEDDLE_DRIVER_CALL(copy_2d, cuMemcpy2DAsync, 3020);
+  HEDDLE_DRIVER_CALL(copy_3d, cuMemcpy3DAsync, 3020);
   HEDDLE_DRIVER_CALL(fill, cuMemsetD8Async, 3020);
+
+  HEDDLE_DRIVER_CALL(create_array, cuArray3DCreate, 3020);
+  HEDDLE_DRIVER_CALL(destroy_array, cuArrayDestroy, 2000);
+  HEDDLE_DRIVER_CALL(create_texture, cuTexObjectCreate, 5000);
+  HEDDLE_DRIVER_CALL(destroy_texture, cuTexObjectDestroy, 5000);
 
   HEDDLE_DRIVER_CALL(create_event, cuEventCreate, 2000);
   HEDDLE_DRIVER_CALL(destroy_event, cuEventDestroy, 4000);
   HEDDLE_DRIVER_CALL(record_event, cuEventRecord, 2000);
   HEDDLE_DRIVER_CALL(wait_for_event, cuEventSynchronize, 2000);
+  HEDDLE_DRIVER_CALL(hold_back_stream, cuStreamWaitEvent, 3020);
   HEDDLE_DRIVER_CALL(elapsed_time, cuEventElapsedTime, 2000);
 };
 

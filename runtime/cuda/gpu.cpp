@@ -12,6 +12,7 @@
 #include "heddle/device.hpp"
 #include "heddle/error.hpp"
 #include "module.hpp"
+#include "textures.hpp"
 
 namespace heddle::cuda {
 namespace {
@@ -59,7 +60,16 @@ DeviceLimits limits_of(CUdevice device) {
       .constant_memory = get(CU_DEVICE_ATTRIBUTE_TOTAL_CONSTANT_MEMORY),
       .l2_cache = get(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE),
       .memory = static_cast<std::int64_t>(memory),
+      .textures = texture_limits_of(device),
   };
+}
+
+/// 0 for memory that the driver does not know.
+unsigned pointer_attribute(const void* memory, CUpointer_attribute attribute) {
+  unsigned value = 0;
+  void* destination = &value;
+  driver().pointer_attributes(1, &attribute, &destination, as_address(memory));
+  return value;
 }
 
 /// Lives inside a ContextScope.
@@ -80,13 +90,17 @@ class Event {
 class Gpu final : public Device {
  public:
   explicit Gpu(CUdevice device)
-      : limits_(limits_of(device)),
+      : device_(device),
+        limits_(limits_of(device)),
         largest_pitch_(device_attribute(device, CU_DEVICE_ATTRIBUTE_MAX_PITCH)),
         shares_page_tables_(
             device_attribute(
                 device, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES) != 0),
+        can_prefetch_(device_attribute(device, CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS) != 0),
         context_(retain_primary_context(device)),
-        allocator_(device, context_) {}
+        allocator_(device, context_),
+        texture_backend_(make_texture_backend(context_, *this)),
+        textures_(*texture_backend_, limits_.textures) {}
 
   const DeviceLimits& limits() const override { return limits_; }
   bool is_simulator() const override { return false; }
@@ -102,6 +116,40 @@ class Gpu final : public Device {
   void release(void* memory, Stream stream) noexcept override {
     allocator_.release(memory, as_stream(stream));
   }
+
+  void* allocate_managed(std::size_t bytes, Stream stream) override {
+    return allocator_.allocate_managed(bytes, as_stream(stream));
+  }
+
+  void release_managed(void* memory, Stream stream) noexcept override {
+    allocator_.release_managed(memory, as_stream(stream));
+  }
+
+  void prefetch(const void* memory, std::size_t bytes, Stream stream) override {
+    if (bytes == 0 || !can_prefetch_) return;
+    const ContextScope scope(context_);
+    if (pointer_attribute(memory, CU_POINTER_ATTRIBUTE_IS_MANAGED) == 0) return;
+    driver().prefetch(as_address(memory), bytes, device_, as_stream(stream));
+  }
+
+  void* allocate_pinned(std::size_t bytes) override {
+    const ContextScope scope(context_);
+    void* memory = nullptr;
+    driver().allocate_pinned(&memory, std::max<std::size_t>(bytes, 1), CU_MEMHOSTALLOC_PORTABLE);
+    return memory;
+  }
+
+  void release_pinned(void* memory) noexcept override {
+    if (memory == nullptr) return;
+    const ContextScope scope(context_, std::nothrow);
+    driver().release_pinned.attempt(memory);
+  }
+
+  std::uint64_t bind_texture(const TextureRequest& request, Stream stream) override {
+    return textures_.bind(request, stream);
+  }
+
+  void release_textures(Stream stream) override { textures_.release(stream); }
 
   void upload(void* to, const void* from, std::size_t bytes, Stream stream) override {
     if (bytes == 0) return;
@@ -126,10 +174,10 @@ class Gpu final : public Device {
       return;
     }
     const CUDA_MEMCPY2D region = {
-        .srcMemoryType = CU_MEMORYTYPE_DEVICE,
+        .srcMemoryType = CU_MEMORYTYPE_UNIFIED,
         .srcDevice = as_address(from),
         .srcPitch = from_pitch,
-        .dstMemoryType = CU_MEMORYTYPE_DEVICE,
+        .dstMemoryType = CU_MEMORYTYPE_UNIFIED,
         .dstDevice = as_address(to),
         .dstPitch = to_pitch,
         .WidthInBytes = row_bytes,
@@ -167,12 +215,8 @@ class Gpu final : public Device {
   /// The driver stages ordinary host memory before an upload returns. Pinned and managed memory
   /// it reads later, and so it may any memory where the GPU shares the host's page tables.
   bool reads_in_place(const void* host_memory) const {
-    if (shares_page_tables_) return true;
-    CUpointer_attribute attribute = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
-    unsigned memory_type = 0;  // Stays 0 for memory that the driver does not know.
-    void* value = &memory_type;
-    driver().pointer_attributes(1, &attribute, &value, as_address(host_memory));
-    return memory_type != 0;
+    return shares_page_tables_ ||
+           pointer_attribute(host_memory, CU_POINTER_ATTRIBUTE_MEMORY_TYPE) != 0;
   }
 
   /// The 2-D copy has a largest pitch, and is allowed to refuse others. Single rows always work.
@@ -190,11 +234,15 @@ class Gpu final : public Device {
     }
   }
 
+  CUdevice device_;
   DeviceLimits limits_;
   std::size_t largest_pitch_;
   bool shares_page_tables_;
+  bool can_prefetch_;
   CUcontext context_;
   Allocator allocator_;
+  std::unique_ptr<TextureBackend> texture_backend_;
+  TextureCache textures_;
 };
 
 }  // namespace

@@ -22,7 +22,7 @@ void fill_with_garbage(std::span<std::byte> memory) {
 }
 
 Allocation::Allocation(std::size_t bytes) : size_(bytes) {
-  constexpr std::size_t kAlignment = 256;
+  constexpr std::size_t kAlignment = 512;
   void* data = nullptr;
   if (posix_memalign(&data, kAlignment, std::max<std::size_t>(bytes, 1)) != 0) {
     throw Error(Error::Kind::device,
@@ -54,6 +54,11 @@ void Heap::release(void* memory) noexcept {
   if (found == allocations_.end()) return;
   free_bytes_ += found->second.bytes().size();
   allocations_.erase(found);
+}
+
+std::size_t Heap::free_bytes() const {
+  const std::lock_guard lock(mutex_);
+  return free_bytes_;
 }
 
 }  // namespace heddle::sim

@@ -15,7 +15,7 @@ constexpr unsigned long long kGarbage = 0xfffb'fffb'fffb'fffb;
 void fill_with_garbage(std::span<std::byte> memory);
 
 /// Exactly as many bytes as asked for, so that AddressSanitizer sees any access past them. They
-/// are aligned to 256, and start as garbage.
+/// are aligned to 512, as a texture needs, and start as garbage.
 class Allocation {
  public:
   explicit Allocation(std::size_t bytes);
@@ -38,9 +38,10 @@ class Heap {
 
   void* allocate(std::size_t bytes);
   void release(void* memory) noexcept;
+  std::size_t free_bytes() const;
 
  private:
-  std::mutex mutex_;
+  mutable std::mutex mutex_;
   std::size_t free_bytes_;
   std::unordered_map<void*, Allocation> allocations_;
 };

@@ -36,12 +36,14 @@ struct Symbol {
   std::string name;
   std::size_t offset;
   std::size_t size;
+  bool is_constant;  ///< Otherwise it is shared.
 };
 
 /// `__shared__` is `static`, and device code has no other use for a function's static variable
-/// without a value.
-std::vector<Symbol> find_shared_symbols(const std::string& image) {
+/// without a value. `__constant__` is protected, as is the sanitizer's mark for each such variable.
+std::vector<Symbol> find_variables(const std::string& image) {
   constexpr std::string_view kLocalStatic = "_ZZ";
+  constexpr std::string_view kSanitizerMark = "__odr_asan";
   if (!image.starts_with(ELFMAG)) refuse("it is not a shared object");
   const auto header = read<Elf64_Ehdr>(image, 0);
   const auto section = [&](std::size_t at) { return read<Elf64_Shdr>(image, header.e_shoff, at); };
@@ -53,12 +55,16 @@ std::vector<Symbol> find_shared_symbols(const std::string& image) {
     const std::size_t names = section(table.sh_link).sh_offset;
     for (std::size_t i = 0; i < table.sh_size / sizeof(Elf64_Sym); ++i) {
       const auto symbol = read<Elf64_Sym>(image, table.sh_offset, i);
-      if (symbol.st_shndx >= header.e_shnum || section(symbol.st_shndx).sh_type != SHT_NOBITS) {
-        continue;
-      }
+      if (symbol.st_shndx >= header.e_shnum) continue;
       if (names + symbol.st_name >= image.size()) refuse("its symbol table is damaged");
       const std::string name = image.c_str() + names + symbol.st_name;
-      if (name.starts_with(kLocalStatic)) found.push_back({name, symbol.st_value, symbol.st_size});
+      const bool is_shared =
+          name.starts_with(kLocalStatic) && section(symbol.st_shndx).sh_type == SHT_NOBITS;
+      const bool is_constant = ELF64_ST_VISIBILITY(symbol.st_other) == STV_PROTECTED &&
+                               !name.starts_with(kSanitizerMark);
+      if (is_shared || is_constant) {
+        found.push_back({name, symbol.st_value, symbol.st_size, is_constant});
+      }
     }
   }
   return found;
@@ -96,7 +102,7 @@ ModuleImage::Library::~Library() {
 
 ModuleImage::ModuleImage(const std::string& image) {
   // This comes first because it refuses a truncated image, on which the loader would crash.
-  const std::vector<Symbol> symbols = find_shared_symbols(image);
+  const std::vector<Symbol> symbols = find_variables(image);
   library_.open(image);
 
   void* getter = dlsym(library_.handle, "heddle_sim_context");
@@ -107,7 +113,12 @@ ModuleImage::ModuleImage(const std::string& image) {
 
   auto* base = static_cast<std::byte*>(place.dli_fbase);
   for (const Symbol& symbol : symbols) {
-    shared_variables_.push_back({symbol.name, without_red_zone(base + symbol.offset, symbol.size)});
+    const std::span<std::byte> memory = without_red_zone(base + symbol.offset, symbol.size);
+    if (symbol.is_constant) {
+      constants_.emplace(symbol.name, memory);
+    } else {
+      shared_variables_.push_back({symbol.name, memory});
+    }
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -26,6 +27,8 @@ class ModuleImage {
   const std::vector<SharedVariable>& shared_variables() const { return shared_variables_; }
   /// The size of those that the kernel declares itself, without the functions that it calls.
   std::size_t shared_bytes_of(const std::string& kernel) const;
+  /// The `__constant__` variables, by name.
+  const std::map<std::string, std::span<std::byte>>& constants() const { return constants_; }
 
  private:
   /// A file in memory, and the library loaded from it.
@@ -45,6 +48,7 @@ class ModuleImage {
   Library library_;
   Context* context_ = nullptr;
   std::vector<SharedVariable> shared_variables_;
+  std::map<std::string, std::span<std::byte>> constants_;
 };
 
 }  // namespace heddle::sim

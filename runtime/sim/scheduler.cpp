@@ -29,11 +29,25 @@ bool same_place(Site a, Site b) {
 
 }  // namespace
 
+template <class Result, class Read>
+Result Scheduler::read_texture(Result (TextureUnit::*operation)(const Read&) const,
+                               const Read& read) {
+  try {
+    return (launch_->textures.*operation)(read);
+  } catch (const Error& error) {
+    fault_ = fmt::format("thread {} {}", running_->id, error.what());
+  }
+  running_->fiber->switch_to(host_);  // For good.
+  return {};
+}
+
 void Scheduler::run(const Launch& launch) {
   static constexpr Services kServices = {
       [](Scheduler* self, auto... arguments) { return self->meet_block(arguments...); },
       [](Scheduler* self, auto... arguments) { return self->meet_warp(arguments...); },
       [](Scheduler* self, auto... arguments) { return self->misaligned(arguments...); },
+      [](Scheduler* self, auto read) { return self->read_texture(&TextureUnit::fetch, read); },
+      [](Scheduler* self, auto read) { return self->read_texture(&TextureUnit::sample, read); },
   };
   const Allocation dynamic_shared(launch.shape.shared_bytes);
   launch_ = &launch;
@@ -85,14 +99,14 @@ void Scheduler::run_block() {
   ready_ = last_to_first_;
 
   // The host's stack takes over whenever a fiber must be made, since that may throw.
-  while (!ready_.empty() && misalignment_.empty()) {
+  while (!ready_.empty() && fault_.empty()) {
     if (idle_fibers_.empty()) {
       fibers_.push_back(std::make_unique<Fiber>([this] { run_threads(); }));
       idle_fibers_.push_back(fibers_.back().get());
     }
     host_.switch_to(pick_next());
   }
-  if (!misalignment_.empty()) fail(std::exchange(misalignment_, {}));
+  if (!fault_.empty()) fail(std::exchange(fault_, {}));
   check_all_ended();
 }
 
@@ -198,7 +212,7 @@ void Scheduler::release_lanes(Thread* warp, unsigned mask) {
 }
 
 void Scheduler::misaligned(const void* pointer, int alignment) {
-  misalignment_ =
+  fault_ =
       fmt::format("thread {} makes a misaligned access of {} bytes, {} bytes past such a boundary",
                   running_->id, alignment, reinterpret_cast<std::uintptr_t>(pointer) % alignment);
   running_->fiber->switch_to(host_);

@@ -10,6 +10,7 @@
 #include "heddle/sim/context.hpp"
 #include "module_image.hpp"
 #include "order.hpp"
+#include "textures.hpp"
 
 namespace heddle::sim {
 
@@ -19,6 +20,7 @@ struct Launch {
   Entry entry;
   LaunchShape shape;
   void** arguments;
+  const TextureUnit& textures;
 };
 
 /// Runs a grid, one block and one thread at a time.
@@ -66,6 +68,8 @@ class Scheduler {
   static bool lanes_agree(const Thread* warp, const Thread& thread);
   void release_lanes(Thread* warp, unsigned mask);
   void misaligned(const void* pointer, int alignment);
+  template <class Result, class Read>
+  Result read_texture(Result (TextureUnit::*operation)(const Read&) const, const Read& read);
 
   static std::string describe(const Thread& thread);
   [[noreturn]] void fail(const std::string& what) const;
@@ -88,7 +92,7 @@ class Scheduler {
   unsigned barrier_arrivals_ = 0;
   unsigned barrier_votes_ = 0;
   /// An exception cannot leave a fiber, so the host's stack throws this message.
-  std::string misalignment_;
+  std::string fault_;
 };
 
 }  // namespace heddle::sim

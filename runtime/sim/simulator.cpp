@@ -3,22 +3,27 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <charconv>
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <limits>
 #include <map>
 #include <mutex>
 #include <string_view>
 #include <utility>
 
+#include "heddle/constant_turn.hpp"
 #include "heddle/device.hpp"
 #include "heddle/error.hpp"
+#include "heddle/managed_ledger.hpp"
 #include "memory.hpp"
 #include "module_image.hpp"
 #include "order.hpp"
 #include "scheduler.hpp"
+#include "textures.hpp"
 
 namespace heddle {
 namespace sim {
@@ -81,6 +86,7 @@ struct Processor {
   const DeviceLimits limits = chosen_limits();
   std::mutex mutex;
   Scheduler scheduler{chosen_order()};
+  TextureUnit textures;
 };
 
 class SimulatedKernel final : public Kernel {
@@ -93,7 +99,7 @@ class SimulatedKernel final : public Kernel {
         static_shared_(module.shared_bytes_of(name)) {}
 
   void launch(const LaunchShape& shape, void** arguments, Stream /*stream*/) override {
-    const Launch launch{module_, name_, entry_, shape, arguments};
+    const Launch launch{module_, name_, entry_, shape, arguments, processor_.textures};
     check_launch(launch, static_shared_, processor_.limits);
     const std::lock_guard lock(processor_.mutex);
     processor_.scheduler.run(launch);
@@ -101,6 +107,18 @@ class SimulatedKernel final : public Kernel {
 
   KernelResources resources() const override {
     return {.static_shared_bytes = static_cast<int>(static_shared_)};
+  }
+
+  int resident_blocks(int threads, std::uint32_t dynamic_shared_bytes) override {
+    const DeviceLimits& limits = processor_.limits;
+    if (threads < 1 || threads > limits.threads_per_block) return 0;
+    const std::size_t shared = static_shared_ + dynamic_shared_bytes;
+    if (std::cmp_greater(shared, limits.shared_per_block)) return 0;
+    const int warps = (threads + limits.warp_size - 1) / limits.warp_size;
+    const int taken = std::max(static_cast<int>(shared) + limits.shared_reserved_per_block, 1);
+    return std::min({limits.blocks_per_multiprocessor,
+                     limits.threads_per_multiprocessor / limits.warp_size / warps,
+                     limits.shared_per_multiprocessor / taken});
   }
 
  private:
@@ -111,14 +129,53 @@ class SimulatedKernel final : public Kernel {
   std::size_t static_shared_;
 };
 
+/// A kernel has run by the time it is launched, so no stream has to wait for another.
+struct LastUse {
+  void hold_back(Stream /*stream*/) {}
+  void record(Stream /*stream*/) noexcept {}
+};
+
+class SimulatedLease final : public ConstantLease {
+ public:
+  SimulatedLease(Module& module, std::mutex& mutex, Stream stream)
+      : module_(module), turn_(mutex, last_use_, stream) {}
+
+  void fill(const std::string& name, const void* device_data, std::size_t bytes) override {
+    const ConstantSymbol symbol = module_.constant(name);
+    check_constant_fits("'" + name + "'", bytes, symbol.bytes);
+    if (bytes != 0) std::memcpy(symbol.address, device_data, bytes);
+  }
+
+ private:
+  Module& module_;
+  LastUse last_use_;
+  ConstantTurn<LastUse> turn_;
+};
+
 class SimulatedModule final : public Module {
  public:
   SimulatedModule(std::shared_ptr<Processor> processor, const std::string& image)
-      : processor_(std::move(processor)), image_(image) {}
+      : processor_(std::move(processor)), image_(image) {
+    std::size_t bytes = 0;
+    for (const auto& [name, memory] : image_.constants()) bytes += memory.size();
+    check_constant_fits("the module", bytes, processor_->limits.constant_memory);
+  }
 
   Kernel& kernel(const std::string& name) override {
     const std::lock_guard lock(mutex_);
     return kernels_.try_emplace(name, *processor_, image_, name).first->second;
+  }
+
+  ConstantSymbol constant(const std::string& name) override {
+    const auto found = image_.constants().find(name);
+    if (found == image_.constants().end()) {
+      throw Error(Error::Kind::device, fmt::format("the module has no constant '{}'", name));
+    }
+    return {found->second.data(), found->second.size()};
+  }
+
+  std::unique_ptr<ConstantLease> lease_constants(Stream stream) override {
+    return std::make_unique<SimulatedLease>(*this, constants_mutex_, stream);
   }
 
  private:
@@ -126,6 +183,7 @@ class SimulatedModule final : public Module {
   ModuleImage image_;
   std::mutex mutex_;
   std::map<std::string, SimulatedKernel> kernels_;
+  std::mutex constants_mutex_;
 };
 
 class Simulator final : public Device {
@@ -139,6 +197,26 @@ class Simulator final : public Device {
 
   void* allocate(std::size_t bytes, Stream /*stream*/) override { return heap_.allocate(bytes); }
   void release(void* memory, Stream /*stream*/) noexcept override { heap_.release(memory); }
+
+  void* allocate_managed(std::size_t bytes, Stream /*stream*/) override {
+    const auto from_host = [this](std::size_t admitted) { return host_heap_.allocate(admitted); };
+    return managed_.admit(bytes, heap_.free_bytes(), from_host);
+  }
+
+  void release_managed(void* memory, Stream /*stream*/) noexcept override {
+    if (managed_.forget(memory)) host_heap_.release(memory);
+  }
+
+  void prefetch(const void* /*memory*/, std::size_t /*bytes*/, Stream /*stream*/) override {}
+
+  void* allocate_pinned(std::size_t bytes) override { return host_heap_.allocate(bytes); }
+  void release_pinned(void* memory) noexcept override { host_heap_.release(memory); }
+
+  std::uint64_t bind_texture(const TextureRequest& request, Stream stream) override {
+    return textures_.bind(request, stream);
+  }
+
+  void release_textures(Stream stream) override { textures_.release(stream); }
 
   void upload(void* to, const void* from, std::size_t bytes, Stream stream) override {
     copy(to, bytes, from, bytes, bytes, 1, stream);
@@ -173,6 +251,10 @@ class Simulator final : public Device {
  private:
   std::shared_ptr<Processor> processor_ = std::make_shared<Processor>();
   Heap heap_{static_cast<std::size_t>(processor_->limits.memory)};
+  Heap host_heap_{std::numeric_limits<std::size_t>::max()};
+  ManagedLedger managed_;
+  SimulatedTextures texture_backend_{*this, heap_, processor_->textures, processor_->mutex};
+  TextureCache textures_{texture_backend_, processor_->limits.textures};
 };
 
 }  // namespace

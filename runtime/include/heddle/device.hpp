@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "heddle/device_limits.hpp"
+#include "heddle/texture.hpp"
 
 namespace heddle {
 
@@ -33,6 +34,25 @@ class Kernel {
   /// `arguments` points at each of the kernel's arguments in turn.
   virtual void launch(const LaunchShape& shape, void** arguments, Stream stream) = 0;
   virtual KernelResources resources() const = 0;
+  /// The driver's count of the blocks that a multiprocessor holds at once; 0 if not even one fits.
+  /// The simulator's count knows nothing of registers.
+  virtual int resident_blocks(int threads, std::uint32_t dynamic_shared_bytes) = 0;
+};
+
+/// A `__constant__` variable.
+struct ConstantSymbol {
+  void* address = nullptr;  ///< On the device. Write to it only under a ConstantLease.
+  std::size_t bytes = 0;
+};
+
+/// One stream's use of a module's constant memory: fill the symbols and launch their kernels while
+/// it lives. The next lease's stream waits for those kernels. It must end on the thread it began
+/// on.
+class ConstantLease {
+ public:
+  virtual ~ConstantLease() = default;
+  /// Copies to the start of the symbol. More bytes than it holds are an Error of kind `program`.
+  virtual void fill(const std::string& name, const void* device_data, std::size_t bytes) = 0;
 };
 
 class Module {
@@ -40,6 +60,11 @@ class Module {
   virtual ~Module() = default;
   /// The `extern "C"` kernel of that name. It lives as long as the module.
   virtual Kernel& kernel(const std::string& name) = 0;
+
+  /// The variable of that name, which is in no namespace and is not `static`.
+  virtual ConstantSymbol constant(const std::string& name) = 0;
+  /// Waits for any other lease of this module to end, so a thread may hold only one.
+  virtual std::unique_ptr<ConstantLease> lease_constants(Stream stream) = 0;
 };
 
 /// A GPU or the simulator. Every failure is an Error, and every member is thread-safe.
@@ -56,6 +81,24 @@ class Device {
   /// Stream-ordered, from a pool, aligned to 256 bytes, and never null, even for no bytes.
   virtual void* allocate(std::size_t bytes, Stream stream) = 0;
   virtual void release(void* memory, Stream stream) noexcept = 0;
+
+  /// Memory for both the host and the device, which serves wherever device memory does. A request
+  /// that would take the live total past the device's free memory is an Error of kind `program`.
+  virtual void* allocate_managed(std::size_t bytes, Stream stream) = 0;
+  /// Waits for the stream.
+  virtual void release_managed(void* memory, Stream stream) noexcept = 0;
+  /// Moves managed memory to the device. Does nothing for other memory, or if the device cannot.
+  virtual void prefetch(const void* memory, std::size_t bytes, Stream stream) = 0;
+
+  /// Page-locked host memory.
+  virtual void* allocate_pinned(std::size_t bytes) = 0;
+  virtual void release_pinned(void* memory) noexcept = 0;
+
+  /// A handle for this thread's next launch on the stream, which may take kTexturesPerLaunch of
+  /// them. The texture may be a copy, so bind it again once the data has changed.
+  virtual std::uint64_t bind_texture(const TextureRequest& request, Stream stream) = 0;
+  /// Optional, after the launch: gives up this thread's handles, so that their copies are reused.
+  virtual void release_textures(Stream stream) = 0;
 
   /// `from` may be reused once this returns.
   virtual void upload(void* to, const void* from, std::size_t bytes, Stream stream) = 0;

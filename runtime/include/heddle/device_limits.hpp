@@ -6,6 +6,21 @@
 
 namespace heddle {
 
+/// The defaults hold from sm_75 to sm_121.
+struct TextureLimits {
+  // In elements.
+  std::int64_t width_1d = 1 << 28;  ///< With a filter, `width_2d` applies.
+  std::int64_t width_2d = 131'072;
+  std::int64_t height_2d = 65'000;
+  std::int64_t width_3d = 16'384;
+  std::int64_t height_3d = 16'384;
+  std::int64_t depth_3d = 16'384;
+  // In bytes. Memory that does not meet these is copied.
+  std::int64_t largest_pitch = 2'097'120;
+  std::int64_t alignment = 512;
+  std::int64_t pitch_alignment = 32;
+};
+
 /// What a GPU offers. Memory is in bytes.
 struct DeviceLimits {
   std::string name;
@@ -22,6 +37,7 @@ struct DeviceLimits {
   int constant_memory = 65536;
   std::int64_t l2_cache = 0;
   std::int64_t memory = 0;
+  TextureLimits textures;
 };
 
 /// The limits of a typical GPU of an architecture such as "sm_80". Throws for an unknown one.

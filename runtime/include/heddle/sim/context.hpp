@@ -25,6 +25,24 @@ struct Meeting {
   unsigned votes;            ///< At a barrier: how many voted. Within a warp: a bit for each.
 };
 
+/// An exact read of the texel at (x, y, z).
+struct TextureFetch {
+  unsigned long long texture;
+  int rank;
+  unsigned texel_bytes;
+  int at[3];
+};
+
+/// A filtered read at the hardware's coordinates, with what the kernel expects past the edges.
+struct TextureSample {
+  unsigned long long texture;
+  int rank;
+  unsigned texel_bytes;
+  bool wraps;
+  bool zeros;
+  float at[3];
+};
+
 class Scheduler;
 
 /// The simulator's side of the operations that block or fail.
@@ -33,6 +51,8 @@ struct Services {
   Meeting (*meet_warp)(Scheduler*, unsigned mask, unsigned long long value, unsigned source_lane,
                        Site site);
   void (*misaligned)(Scheduler*, const void* pointer, int alignment);
+  unsigned (*fetch)(Scheduler*, TextureFetch read);
+  float (*sample)(Scheduler*, TextureSample read);
 };
 
 /// Each module has one. The simulator keeps it true for the thread that is running.

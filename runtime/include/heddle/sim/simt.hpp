@@ -15,7 +15,8 @@
 #define __global__
 #define __device__
 #define __host__
-#define __constant__
+// Nothing else has this visibility, by which the simulator finds these in the symbol table.
+#define __constant__ __attribute__((visibility("protected")))
 #define __grid_constant__
 #define __forceinline__ inline
 #define __noinline__

@@ -1,0 +1,46 @@
+// The calls of the CUDA runtime API that a generated launcher's placements have in common.
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <string>
+
+#include "heddle/error.hpp"
+
+namespace heddle::cudart {
+
+/// Clears a failure that has been dealt with, so that no later launch is blamed for it.
+inline void forgive(cudaError_t status) noexcept {
+  if (status != cudaSuccess) cudaGetLastError();
+}
+
+inline void check(cudaError_t status, const char* call) {
+  if (status == cudaSuccess) return;
+  forgive(status);
+  throw Error(Error::Kind::device, std::string(call) + " failed: " + cudaGetErrorString(status) +
+                                       " (" + cudaGetErrorName(status) + ")");
+}
+
+inline cudaStream_t as_stream(void* stream) { return static_cast<cudaStream_t>(stream); }
+
+inline int current_device() {
+  int device = 0;
+  check(cudaGetDevice(&device), "cudaGetDevice");
+  return device;
+}
+
+inline int device_attribute(cudaDeviceAttr attribute) {
+  int value = 0;
+  check(cudaDeviceGetAttribute(&value, attribute, current_device()), "cudaDeviceGetAttribute");
+  return value;
+}
+
+/// A graph would replay its launches long after their textures and constants had been reused.
+inline void refuse_capture(cudaStream_t stream, const std::string& memory) {
+  cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+  check(cudaStreamIsCapturing(stream, &status), "cudaStreamIsCapturing");
+  if (status == cudaStreamCaptureStatusNone) return;
+  throw Error(Error::Kind::usage, "a graph cannot capture a call that uses " + memory + " memory");
+}
+
+}  // namespace heddle::cudart
