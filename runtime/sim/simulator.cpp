@@ -115,7 +115,9 @@ class SimulatedKernel final : public Kernel {
     const std::size_t shared = static_shared_ + dynamic_shared_bytes;
     if (std::cmp_greater(shared, limits.shared_per_block)) return 0;
     const int warps = (threads + limits.warp_size - 1) / limits.warp_size;
-    const int taken = std::max(static_cast<int>(shared) + limits.shared_reserved_per_block, 1);
+    const int step = limits.capability >= 80 ? 128 : 256;  // Shared memory comes in such pieces.
+    const int wanted = std::max(static_cast<int>(shared) + limits.shared_reserved_per_block, 1);
+    const int taken = (wanted + step - 1) / step * step;
     return std::min({limits.blocks_per_multiprocessor,
                      limits.threads_per_multiprocessor / limits.warp_size / warps,
                      limits.shared_per_multiprocessor / taken});
