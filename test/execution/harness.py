@@ -20,7 +20,7 @@ from unittest import mock
 
 import numpy as np
 
-from values import Close, mismatch, type_name
+from values import Bits, Close, mismatch, type_name
 
 ROOT = Path(__file__).resolve().parents[2]
 HEDDLE = Path(os.environ.get("HEDDLE", ROOT / "build" / "bin" / "heddle")).resolve()
@@ -68,7 +68,7 @@ class Program:
 
 @dataclass(frozen=True)
 class Call:
-    """A program with its inputs. Nothing runs before `gives` or `faults`."""
+    """A program with its inputs. Nothing runs before an outcome is expected of it."""
 
     program: Program
     inputs: dict
@@ -109,6 +109,21 @@ class Call:
                 yield f"a run that failed printed results:\n{run.stdout}"
 
         self._check([], problems)
+
+    def is_repeatable(self, result):
+        """Expects the same bits from each run on one device, whatever the order of its threads."""
+        first = {}
+
+        def problems(run, folder):
+            if run.returncode != 0:
+                yield f"exit status {run.returncode}\n{run.stderr}"
+                return
+            device, value = run.args[-1], np.load(folder / "result0.npy")
+            if problem := mismatch(value, first.setdefault(device, Bits(value))):
+                yield f"{result} changed between runs: {problem}"
+
+        self._check([result], problems)
+        self._check([result], problems)
 
     def _problems_with_text(self, run):
         # A result that the case forgot is printed, so this finds those too.

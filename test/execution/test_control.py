@@ -59,7 +59,7 @@ class Loops(unittest.TestCase):
             }
         """).on(x=x - 1, steps=3).gives(u=x + 3 * x[::-1], fresh=x * ([2] * 3 + [3] * 47))
 
-    def test_nested_loops_with_bounds_and_shapes_that_vary(self):
+    def test_nested_loops_with_bounds_that_vary(self):
         x = whole(6)
         Program("""
             fn f(x: f32[n], ends: i32[2]) -> (y: f32[n], visits: i64, total: f32) {

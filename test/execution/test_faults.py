@@ -45,6 +45,13 @@ class Indices(unittest.TestCase):
             }
         """).on(a=whole(5, 3), at=[0, 4]).faults(outside(4, ".*'a'.*", 3), at="a[0, at[i]]")
 
+    def test_a_guard_that_passes_only_because_it_wraps(self):
+        Program("""
+            fn f(a: f32[n], k: i64) -> (y: f32[n]) {
+              y[i] = k >= 0 && i + k < n ? a[i + k] : 0;
+            }
+        """).on(a=[1, 2], k=2**63 - 1).faults(outside(-(2**63), "'a'", 2), at="a[i + k]")
+
     def test_an_intermediate_that_is_never_stored(self):
         Program("""
             fn f(n: size, at: i32[m]) -> (y: i64[m]) {
@@ -211,6 +218,38 @@ class NoFalseFaults(unittest.TestCase):
             no_scan=[0, 0],
             scalar=-1,
         )
+
+    def test_in_terms_that_no_element_of_a_scan_includes(self):
+        Program("""
+            fn f(a: f32[n], last_bad: i32[n], first_bad: i32[n])
+                -> (before: f32[n], early: f32[n], late: f32[n]) {
+              before[i] = sum(a[last_bad[j]] for j < i);
+              early[i] = i < 2 ? sum(a[last_bad[j]] for j <= i) : 0;
+              late = 0;
+              late[i in 2..n] = sum(a[first_bad[j]] for j in i..n);
+            }
+        """).on(a=[1, 2, 3, 4], last_bad=[0, 1, 2, 99], first_bad=[99, 1, 2, 3]).gives(
+            before=[0, 1, 3, 6], early=[1, 3, 0, 0], late=[0, 0, 7, 4]
+        )
+
+    def test_after_a_break(self):
+        Program("""
+            fn f(a: f32[n], far: i32) -> (whole: f32[n], each: f32[n]) {
+              whole = 0;
+              for t < far {
+                if t == n { break; }
+                whole += a[t];
+              }
+              each[i] = {
+                var total = 0.0;
+                for t < 3 {
+                  if a[i] > 0 { break; }
+                  total += a[far];
+                }
+                total
+              };
+            }
+        """).on(a=[1, 2], far=99).gives(whole=[3, 3], each=[0, 0])
 
     def test_in_tails_and_halos(self):
         # A thread past the end that read at[i] as 0 would index `a` with -1.

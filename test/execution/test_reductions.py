@@ -7,7 +7,7 @@ import numpy as np
 from numpy import inf, nan
 
 from harness import Expressions, Program
-from values import Close, f32, f64, i32, i64, integers, u8, u64, whole
+from values import Close, f32, f64, i32, i64, integers, reals, u8, u64, whole
 
 
 class Reductions(unittest.TestCase):
@@ -174,6 +174,14 @@ class Reductions(unittest.TestCase):
             overall=sum(i * row.sum() for i, row in enumerate(rows)),
         )
 
+    def test_ranges_at_the_ends_of_i64(self):
+        Expressions("most: i64, least: i64", most=2**63 - 1, least=-(2**63)).equal({
+            "sum(1 for i in most - 2..most)": i64(2),
+            "sum(1 for i in most - 2..=most)": i64(3),
+            "sum(1 for i in least..least + 2)": i64(2),
+            "sum(1 for i in most..least)": i64(0),
+        })  # fmt: skip
+
     def test_softmax_of_a_row_that_is_masked_but_for_its_end(self):
         Program("""
             fn f(x: f32[h, w]) -> (y: f32[h, w]) {
@@ -190,6 +198,14 @@ class Accuracy(unittest.TestCase):
         Expressions("h: f16[n], b: bf16[n]", h=ones, b=ones).equal(
             {"sum(h)": f32(5000), "sum(b)": f32(5000), "sum(h[i] * h[i] for i < n)": f32(5000)}
         )
+
+    def test_every_run_rounds_alike(self):
+        Program("""
+            fn f(x: f32[h, w]) -> (y: f32[w]) {
+              let rows[i < h] = sum(x[i]);
+              y[j] = sum(x[i, j] for i < h) + rows.wrap[j] + sum(x);
+            }
+        """).on(x=reals(700, 300)).is_repeatable("y")
 
     def test_a_long_sum_is_taken_in_parts(self):
         # One running f32 total would be wrong by 1%.

@@ -112,6 +112,37 @@ class Scans(unittest.TestCase):
             highest=i // 1000 * 1000,
         )
 
+    def test_inside_calls_branches_and_partial_updates(self):
+        x = whole(200_000)
+        Program("""
+            fn up_to(x: f32[n], last: i64) = sum(x[j] for j <= last);
+            fn f(x: f32[n])
+                -> (called: f32[n], branched: f32[n], part: f32[n], longer: f32[n + 2]) {
+              called[i] = up_to(x, i);
+              branched[i] = {
+                var v = 0.0;
+                if x[i] > 0 { v = sum(x[j] for j <= i); }
+                v
+              };
+              part = 0;
+              part[i in 3..n] += sum(x[j] for j <= i);
+              longer[i] = sum(x[j] for j in i..n);
+            }
+        """).on(x=x).gives(
+            called=x.cumsum(),
+            branched=x.cumsum() * (x > 0),
+            part=[0, 0, 0, *x.cumsum()[3:]],
+            longer=[*from_the_end(np.cumsum, x), 0, 0],
+        )
+
+    def test_inside_another_reduction(self):
+        x = whole(200_000, 2)
+        Program("""
+            fn f(x: f32[n, 2]) -> (best: f32[n]) {
+              best[i] = max(sum(x[j, k] for j <= i) for k < 2);
+            }
+        """).on(x=x).gives(best=x.cumsum(0).max(1))
+
     def test_look_alikes_that_are_not_scans(self):
         x = whole(40)
         Program("""
