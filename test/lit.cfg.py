@@ -43,6 +43,7 @@ config.substitutions += [
     ("%heddle", str(heddle)),
     ("%python", config.python),
     ("%nvcc", config.nvcc),
+    ("%fuzz", f"env PYTHONPATH={TEST_DIR.parent / 'tools'} {config.python} -B -m random_programs"),
     ("%examples", str(TEST_DIR.parent / "dsl_examples")),
     ("%include", str(TEST_DIR.parent / "runtime" / "include")),
 ]

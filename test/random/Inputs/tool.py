@@ -1,0 +1,142 @@
+"""Tests of tools/fuzz itself. They need only the interpreter."""
+
+import itertools
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+import numpy as np
+
+HERE = Path(__file__).resolve().parent
+TOOLS = HERE.parents[2] / "tools"
+sys.path.insert(0, str(TOOLS))
+
+from random_programs import arrays, facts  # noqa: E402
+from random_programs.dtypes import F32, I32, I64  # noqa: E402
+from random_programs.facts import Facts  # noqa: E402
+from random_programs.generate import generate  # noqa: E402
+
+
+def first_program(is_wanted):
+    return next(filter(is_wanted, map(generate, itertools.count())))
+
+
+def agree(known, expected, actual):
+    values = [np.array(side, known.dtype.numpy) for side in (expected, actual)]
+    return arrays.difference(known, *values) is None
+
+
+class Comparison(unittest.TestCase):
+    def test_exact_results_must_be_equal(self):
+        exact = Facts(F32, -4, 4)
+        self.assertTrue(agree(exact, [0.0, np.nan, np.inf], [-0.0, np.nan, np.inf]))
+        self.assertFalse(agree(exact, [1], [1 + 2**-23]))
+        self.assertFalse(agree(exact, [np.inf], [-np.inf]))
+        self.assertFalse(agree(exact, [1, 1], [1]))
+        self.assertFalse(agree(facts.any_integer(I64), [2**60], [2**60 + 1]))
+
+    def test_inexact_results_may_differ_by_both_errors(self):
+        inexact = Facts(F32, -4, 4, error=0.25)
+        self.assertTrue(agree(inexact, 1, 1.5))
+        self.assertFalse(agree(inexact, 1, 1.51))
+        self.assertFalse(agree(inexact, 1, np.nan))
+
+    def test_a_sum_is_exact_while_every_partial_sum_fits(self):
+        quarters = Facts(F32, 0, 8, fraction=2)
+        self.assertTrue(facts.summed(quarters, 2**19 - 1).exact)
+        self.assertFalse(facts.summed(quarters, 2**19 + 1).exact)
+
+    def test_impossible_values_are_noticed(self):
+        halves = Facts(F32, 0, 2, fraction=1)
+        self.assertIsNone(arrays.contradiction(halves, np.array([0, 1.5])))
+        for wrong in (0.25, 2.5, np.nan):
+            self.assertIsNotNone(arrays.contradiction(halves, np.array([wrong])))
+        self.assertIsNotNone(arrays.contradiction(Facts(I32, 0, 2), np.array([-1])))
+
+
+class Generator(unittest.TestCase):
+    def test_a_seed_gives_one_program(self):
+        command = [TOOLS / "fuzz", "--print", "--count", "50"]
+        first, second = (
+            subprocess.check_output(command, env={**os.environ, "PYTHONHASHSEED": salt})
+            for salt in "12"
+        )
+        self.assertEqual(first, second)
+
+    def test_managed_memory_is_only_for_the_simulator(self):
+        for device in ("sim", "gpu", "gpu:1"):
+            command = [TOOLS / "fuzz", "--print", "--count", "100", "--device", device]
+            self.assertEqual(b"managed" in subprocess.check_output(command), device == "sim")
+
+
+class Runs(unittest.TestCase):
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory()
+        self.addCleanup(folder.cleanup)
+        self.keep = Path(folder.name)
+
+    def fuzz(self, mode, program, status, shrink=0):
+        wrapper = shlex.join([sys.executable, "-B", str(HERE / "saboteur.py"), mode])
+        command = [TOOLS / "fuzz", "--heddle", os.environ["HEDDLE"], "--device", "cpu"]
+        command += ["--seed", str(program.seed), "--count", "1", "--shrink", str(shrink)]
+        command += ["--wrapper", wrapper, "--keep", self.keep]
+        run = subprocess.run(command, capture_output=True, text=True, check=False)
+        self.assertEqual(run.returncode, status, run.stdout + run.stderr)
+        return run.stdout
+
+    def test_failures_of_the_device(self):
+        sound, faulty = first_program(lambda p: not p.faults), first_program(lambda p: p.faults)
+        for mode, program, kind in [
+            ("crash", sound, "the device ended with status -6"),
+            ("internal", faulty, "the device ended with status 3: the device is lost"),
+            ("reject", sound, "only the device failed: not today"),
+            ("reject", faulty, "the device reported another error"),
+            ("overlook", faulty, "the device missed the fault"),
+        ]:
+            with self.subTest(kind):
+                self.assertIn(f"FAIL seed {program.seed}: {kind}", self.fuzz(mode, program, 1))
+
+    def test_a_shared_fault_is_no_failure(self):
+        self.assertIn("1  faults", self.fuzz("honest", first_program(lambda p: p.faults), 0))
+
+    def test_refused_lines_are_dropped_and_counted(self):
+        program = first_program(
+            lambda p: p.text().count("  launch ") == 2 and "  place " in p.text()
+        )
+        report = self.fuzz("refuse", program, 0)
+        self.assertIn("2  N threads are too many", report)
+        self.assertIn("  place ", report)
+        self.assertNotIn("  launch ", report)
+
+    def test_a_wrong_result_is_shrunk(self):
+        def is_large(program):
+            sizes = program.used_sizes().values()
+            has_scan = " <= i" in program.text() and program.schedule and not program.faults
+            return has_scan and len(program.steps) >= 5 and min(sizes) > 5 and max(sizes) < 200
+
+        program = first_program(is_large)
+        self.assertIn("wrong result", self.fuzz("corrupt", program, 1, shrink=600))
+        folder = self.keep / str(program.seed)
+        lines = (folder / "program.hd").read_text().splitlines()
+        small = [line for line in lines if not line.startswith("//")]
+        self.assertLessEqual(len(small), 4, small)
+        self.assertIn(" <= i", "".join(small))
+        self.assertLessEqual(np.prod([1, *self.sizes_in(lines[2])]), 10)
+
+        # The saved commands run as they stand.
+        commands = [shlex.split(line.removeprefix("//")) for line in lines[1:3]]
+        for command in commands:
+            subprocess.run(command, cwd=folder, check=True, capture_output=True)
+
+    @staticmethod
+    def sizes_in(command):
+        pairs = itertools.pairwise(command.split())
+        return [int(word.split("=")[1]) for option, word in pairs if option == "--size"]
+
+
+if __name__ == "__main__":
+    unittest.main()

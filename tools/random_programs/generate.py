@@ -1,0 +1,100 @@
+"""Draws a whole program from a seed."""
+
+from collections.abc import Callable
+
+from . import definitions, updates
+from .draft import MOST_WORK, Draft
+from .expressions import draw_expression
+from .faults import fault_step
+from .program import Program, Step
+from .schedules import draw_schedule
+
+FAULT_CHANCE = 0.06
+ENTRY_NAMES = ("program",) * 6 + ("main", "norm", "y1", "kernel", "launch", "template")
+
+STEPS: dict[Callable[[Draft], Step], float] = {
+    definitions.map_step: 10,
+    definitions.reduction_step: 7,
+    definitions.stencil_step: 4,
+    definitions.scan_step: 2.5,
+    definitions.contraction_step: 2.5,
+    definitions.transpose_step: 1.5,
+    definitions.elementwise_step: 1.5,
+    definitions.tuple_step: 1,
+    definitions.channels_step: 1,
+    definitions.filter_step: 1,
+    definitions.assert_step: 0.3,
+    updates.scatter_step: 3,
+    updates.update_step: 1.5,
+    updates.for_step: 1.2,
+    updates.diffusion_step: 0.8,
+    updates.while_step: 0.6,
+    updates.if_step: 0.6,
+}
+
+SIZES: dict[tuple[str, tuple[int, ...]], float] = {
+    ("0", (0,)): 0.6,
+    ("1", (1,)): 1,
+    ("small", (2, 3, 3, 5, 7, 9, 11, 13, 19)): 7,
+    ("multiple of 4", (4, 8, 12, 20, 36, 100)): 3,
+    ("multiple of 16", (16, 48, 64, 80, 192)): 3,
+    ("around 32", (31, 32, 33)): 3,
+    ("around 128", (127, 128, 129)): 1.5,
+    ("around 256", (255, 256, 257)): 1.2,
+    ("around 1024", (1023, 1024, 1025)): 1,
+}
+
+
+def _draw_sizes(draft: Draft) -> None:
+    for name in ("n", "m", "h", "w")[: draft.pick([1, 2, 2, 3, 3, 4])]:
+        label, values = draft.weighted(SIZES)
+        if name == "n" and draft.chance(0.12):
+            label, values = "long", (draft.random.randint(20_000, 100_000), 32_768, 65_537)
+        draft.note(f"size: {label}")
+        draft.sizes[draft.new_name(name) if draft.chance(0.15) else name] = draft.pick(values)
+
+
+def _show_unused(draft: Draft, steps: list[Step]) -> None:
+    """Copies into results what nothing reads, which would otherwise go untested."""
+    for name in [name for step in steps for name in step.defines]:
+        if name not in draft.result_names and "read" not in draft.uses[name]:
+            result, step = definitions.copy_out(draft.variables[name], draft.new_name("out"))
+            draft.result_names.add(draft.declare(result).name)
+            steps.append(step)
+
+
+def generate(seed: int, *, schedules: bool = True, allow_managed: bool = False) -> Program:
+    """The options change only the schedule."""
+    draft = Draft(seed, draw_expression)
+    name = draft.pick(ENTRY_NAMES)
+    _draw_sizes(draft)
+    steps: list[Step] = []
+    wanted = draft.pick([1, 2, 2, 3, 3, 4, 5, 6, 8])
+    while not any(step.defines for step in steps) or (
+        len(steps) < wanted and draft.work < MOST_WORK
+    ):
+        steps.append(draft.weighted(STEPS)(draft))
+    last = steps[-1].defines
+    for defined in last:
+        draft.uses[defined].discard("read")
+    _show_unused(draft, steps)
+    if not draft.result_names:  # Only an assert reads the last value.
+        draft.uses.clear()
+        _show_unused(draft, steps)
+    if draft.chance(FAULT_CHANCE):
+        steps.insert(draft.random.randint(0, len(steps)), fault_step(draft))
+    if len(draft.result_names) > 1:
+        draft.note("statement: several results")
+
+    used = set().union(*(step.code.names() for step in steps))
+    return Program(
+        seed=seed,
+        name=name,
+        sizes=draft.sizes,
+        least_extents=draft.least_extents,
+        variables=draft.variables,
+        result_names=frozenset(draft.result_names),
+        steps=tuple(steps),
+        schedule=tuple(draw_schedule(draft, used, allow_managed)) if schedules else (),
+        constructs=frozenset(draft.constructs),
+    )

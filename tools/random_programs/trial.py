@@ -1,0 +1,220 @@
+"""Runs one program on the interpreter and on the device under test, and judges the outcome."""
+
+from __future__ import annotations
+
+import os
+import re
+import signal
+import subprocess
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from . import arrays
+from .program import Program
+
+SOURCE = "program.hd"
+DIAGNOSTIC = re.compile(rf"{re.escape(SOURCE)}:(\d+)(?::\d+)?: error: (.*)")
+STRATEGY = re.compile(r"^\s+strategy: (.*\S)", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Setup:
+    heddle: Path
+    device: str
+    wrapper: tuple[str, ...] = ()
+    environment: Mapping[str, str] = field(default_factory=dict)  # For the device under test.
+    timeout: float = 300
+
+    def variants(self) -> list[dict[str, str]]:
+        """A missing barrier may show in only one of the simulator's thread orders."""
+        if self.device != "sim":
+            return [dict(self.environment)]
+        return [{**self.environment, "HEDDLE_SIM_ORDER": order} for order in ("forward", "reverse")]
+
+
+class Failure(Exception):  # noqa: N818
+    def __init__(self, kind: str, detail: str, environment: Mapping[str, str] | None = None):
+        super().__init__(kind)
+        self.kind = kind  # Stays the same while the program is shrunk.
+        self.detail = detail
+        self.environment = environment or {}
+
+
+@dataclass
+class Outcome:
+    program: Program  # Without the schedule lines that were refused.
+    failure: Failure | None = None
+    refusals: list[str] = field(default_factory=list)
+    strategies: set[str] = field(default_factory=set)
+
+
+@dataclass(frozen=True)
+class Exit:
+    status: int
+    output: str
+    errors: str
+
+    def diagnostics(self) -> list[tuple[int, str]]:
+        return [(int(line), text) for line, text in DIAGNOSTIC.findall(self.errors)]
+
+    def summary(self) -> str:
+        lines = self.errors.strip().splitlines() or [""]
+        telling = next((line for line in lines if "error" in line.lower()), lines[0])
+        return gist(telling.split("error: ", 1)[-1])
+
+
+def gist(message: str) -> str:
+    """A message without the names and numbers that differ from one program to the next."""
+    return re.sub(r"\b0x\w+|(?<![a-z])-?\d+(,\d{3})*", "N", re.sub(r"'[^']*'", "'_'", message))[
+        :120
+    ]
+
+
+def size_arguments(program: Program) -> list[str]:
+    sizes = [f"{name}={value}" for name, value in program.used_sizes().items()]
+    return [word for size in sizes for word in ("--size", size)]
+
+
+def input_arguments(program: Program) -> list[str]:
+    """They name the files that `write_inputs` makes."""
+    files = [f"{parameter.name}={parameter.name}.npy" for parameter in program.parameters()]
+    return files + size_arguments(program)
+
+
+def write_inputs(program: Program, folder: Path) -> None:
+    for parameter in program.parameters():
+        np.save(folder / f"{parameter.name}.npy", arrays.make_input(program, parameter))
+
+
+class Trial:
+    def __init__(self, setup: Setup, program: Program, folder: Path) -> None:
+        self.setup = setup
+        self.folder = folder
+        self.outcome = Outcome(program)
+
+    @property
+    def program(self) -> Program:
+        return self.outcome.program
+
+    def judge(self) -> None:
+        write_inputs(self.program, self.folder)
+        oracle = self._run_oracle()
+        for environment in self.setup.variants():
+            try:
+                self._compare(oracle, self._run_device(environment))
+            except Failure as failure:
+                failure.environment = environment
+                raise
+        if self.setup.device != "cpu":
+            self._find_strategies()
+
+    def _start(self, command: list[str], environment: Mapping[str, str], where: str) -> Exit:
+        """Gives status 0, or 1 with a message; all else is a failure."""
+        with subprocess.Popen(
+            command,
+            cwd=self.folder,
+            env={**os.environ, **environment},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+            errors="replace",
+            start_new_session=True,  # So that a wrapper's children can be stopped with it.
+        ) as process:
+            try:
+                output, errors = process.communicate(timeout=self.setup.timeout)
+            except subprocess.TimeoutExpired:
+                os.killpg(process.pid, signal.SIGKILL)
+                raise Failure(f"{where} timed out", f"after {self.setup.timeout} s") from None
+        ended = Exit(process.returncode, output, errors)
+        if ended.status == 0 or (ended.status == 1 and "error: " in errors):
+            return ended
+        kind = f"{where} ended with status {ended.status}: {ended.summary()}"
+        raise Failure(kind, errors + output)
+
+    def _run_command(self, device: str, prefix: str) -> list[str]:
+        command = [str(self.setup.heddle), "run", SOURCE, *input_arguments(self.program)]
+        for result in self.program.results():
+            path = f"{prefix}.{result.name}.npy"
+            (self.folder / path).unlink(missing_ok=True)
+            command += ["-o", f"{result.name}={path}"]
+        return [*command, "--device", device]
+
+    def _load(self, prefix: str, name: str) -> arrays.Array:
+        try:
+            loaded: arrays.Array = np.load(self.folder / f"{prefix}.{name}.npy")
+        except (OSError, ValueError, EOFError) as error:
+            raise Failure("a result is missing", f"'{name}': {error}") from None
+        return loaded
+
+    def _run_oracle(self) -> Exit:
+        (self.folder / SOURCE).write_text(self.program.functions_text())
+        oracle = self._start(self._run_command("cpu", "expected"), {}, "the interpreter")
+        if oracle.status != 0:
+            check = self._start([str(self.setup.heddle), "check", SOURCE], {}, "check")
+            if check.status != 0:
+                raise Failure(f"the program was rejected: {check.summary()}", check.errors)
+            if not self.program.faults:
+                raise Failure(f"the interpreter faulted: {oracle.summary()}", oracle.errors)
+            return oracle
+        if self.program.faults:
+            raise Failure("the interpreter missed the fault", "")
+        for result in self.program.results():
+            if wrong := arrays.contradiction(result.facts, self._load("expected", result.name)):
+                raise Failure(
+                    "the interpreter gave an impossible value", f"'{result.name}' {wrong}"
+                )
+        return oracle
+
+    def _run_device(self, environment: Mapping[str, str]) -> Exit:
+        while True:
+            (self.folder / SOURCE).write_text(self.program.text())
+            command = [*self.setup.wrapper, *self._run_command(self.setup.device, "actual")]
+            ended = self._start(command, environment, "the device")
+            if ended.status == 0 or not self._drop_refused_lines(ended):
+                return ended
+
+    def _drop_refused_lines(self, ended: Exit) -> bool:
+        head = self.program.functions_text().count("\n") + 1
+        refused = {line - head: text for line, text in ended.diagnostics() if line >= head}
+        schedule = self.program.schedule
+        kept = [line for at, line in enumerate(schedule, 1) if not refused.keys() & {0, at}]
+        self.outcome.refusals += [gist(text) for text in refused.values()]
+        self.outcome.program = replace(self.program, schedule=tuple(kept))
+        return len(kept) < len(schedule)
+
+    def _compare(self, oracle: Exit, device: Exit) -> None:
+        if oracle.status != 0:
+            if device.status == 0:
+                raise Failure("the device missed the fault", oracle.errors)
+            lines = [[line for line, _ in ended.diagnostics()] for ended in (oracle, device)]
+            if lines[0] != lines[1]:
+                raise Failure("the device reported another error", oracle.errors + device.errors)
+            return
+        if device.status != 0:
+            raise Failure(f"only the device failed: {device.summary()}", device.errors)
+        for result in self.program.results():
+            expected, actual = (
+                self._load("expected", result.name),
+                self._load("actual", result.name),
+            )
+            if wrong := arrays.difference(result.facts, expected, actual):
+                raise Failure("wrong result", f"'{result.name}' {wrong}")
+
+    def _find_strategies(self) -> None:
+        command = [str(self.setup.heddle), "emit", SOURCE, "--stage", "plan", "--arch", "sm_90"]
+        plan = self._start(command + size_arguments(self.program), {}, "emit")
+        self.outcome.strategies = set(STRATEGY.findall(plan.output))
+
+
+def run_trial(setup: Setup, program: Program) -> Outcome:
+    with tempfile.TemporaryDirectory(prefix="heddle-fuzz-") as folder:
+        trial = Trial(setup, program, Path(folder))
+        try:
+            trial.judge()
+        except Failure as failure:
+            trial.outcome.failure = failure
+        return trial.outcome
