@@ -19,7 +19,14 @@ def _derived(draft: Draft, axis: Extent) -> Extent:
     if not axis.is_bare:
         return axis
     change = draft.pick(
-        [{"offset": -1}, {"offset": -2}, {"offset": 1}, {"divisor": 2}, {"scale": 2}]
+        [
+            {"offset": -1},
+            {"offset": -2},
+            {"offset": 1},
+            {"divisor": 2},
+            {"divisor": 3},
+            {"scale": 2},
+        ]
     )
     derived = Extent(axis.sizes, **change)
     if not draft.require(derived, 0):
@@ -30,7 +37,7 @@ def _derived(draft: Draft, axis: Extent) -> Extent:
 
 def _varied(draft: Draft, shape: list[Extent]) -> list[Extent]:
     at = draft.random.randrange(len(shape))
-    change = draft.weighted({"none": 10, "shuffle": 2, "drop": 2, "add": 2, "derive": 2, "flat": 1})
+    change = draft.weighted({"none": 10, "shuffle": 2, "drop": 2, "add": 2, "derive": 3, "flat": 1})
     if change == "shuffle":
         return draft.shuffled(shape)
     if change == "drop":
@@ -138,7 +145,7 @@ def transpose_step(draft: Draft) -> Step:
 
 
 def stencil_step(draft: Draft) -> Step:
-    produce = draft.pick([reads.stencil, reductions.window, reductions.window])
+    produce = draft.pick([reads.stencil, reads.stencil, reductions.window, reductions.window])
     shape = draw_shape(draft, range(1, 5), MOST_ELEMENTS // 2)
     return _definition(draft, shape, produce, _number_kind(draft), "map")
 

@@ -227,7 +227,7 @@ _NUMBERS: dict[Production, float] = {
     blocks.loop: 0.6,
     blocks.small_array: 0.4,
 }
-_FLOATS: dict[Production, float] = {**_NUMBERS, _rounded: 0.7, _fused: 0.4, reads.sample: 0.8}
+_FLOATS: dict[Production, float] = {**_NUMBERS, _rounded: 0.7, _fused: 0.4, reads.sample: 1.2}
 PRODUCTIONS: dict[Kind, dict[Production, float]] = {
     Kind.BOOL: {**_SHARED, _comparison: 14, _logic: 3},
     Kind.INTEGER: {**_NUMBERS, _integer_operator: 3, _bits: 1.5},

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from . import operations
 from .definitions import copy_out
-from .program import Program, Step
+from .program import Program, Step, Variable
 from .source import Code, Expr, Removable, code, names_in
 
 SHOWN = "shown"  # The result that replaces all others.
@@ -56,12 +56,16 @@ def _earlier_results(program: Program) -> Iterator[Program]:
             yield _pruned(showing, [*program.steps[: at + 1], copy])
 
 
+def _can_be_input(variable: Variable) -> bool:
+    """Whether its range surely holds a number of its type."""
+    return any(variable.facts.low <= number <= variable.facts.high for number in (0, 1))
+
+
 def _fewer_steps(program: Program) -> Iterator[Program]:
     """What a dropped step defined becomes a parameter, if it is still used."""
     for step in reversed(program.steps):
         smaller = _pruned(program, [other for other in program.steps if other is not step])
-        can_be_made = all(p.facts.low <= 1 and p.facts.high >= 0 for p in smaller.parameters())
-        if smaller.results() and can_be_made:
+        if smaller.results() and all(map(_can_be_input, smaller.parameters())):
             yield smaller
 
 

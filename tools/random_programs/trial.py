@@ -69,9 +69,7 @@ class Exit:
 
 def gist(message: str) -> str:
     """A message without the names and numbers that differ from one program to the next."""
-    return re.sub(r"\b0x\w+|(?<![a-z])-?\d+(,\d{3})*", "N", re.sub(r"'[^']*'", "'_'", message))[
-        :120
-    ]
+    return re.sub(r"\b0x\w+|(?<!\w)-?\d+(,\d{3})*", "N", re.sub(r"'[^']*'", "'_'", message))[:120]
 
 
 def size_arguments(program: Program) -> list[str]:
