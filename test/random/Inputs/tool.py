@@ -123,7 +123,9 @@ class Runs(unittest.TestCase):
         folder = self.keep / str(program.seed)
         lines = (folder / "program.hd").read_text().splitlines()
         small = [line for line in lines if not line.startswith("//")]
-        self.assertLessEqual(len(small), 4, small)
+        self.assertLessEqual(len(small), 6, small)
+        self.assertLess(len("".join(small)), len(program.text()) / 4, small)
+        self.assertNotIn("schedule", "".join(small))
         self.assertIn(" <= i", "".join(small))
         self.assertLessEqual(np.prod([1, *self.sizes_in(lines[2])]), 10)
 
