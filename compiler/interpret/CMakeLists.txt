@@ -1,1 +1,1 @@
-heddle_library(interpret SOURCES interpret.cpp USES heddle_ir)
+heddle_library(interpret SOURCES interpret.cpp totals.cpp writes.cpp USES heddle_ir)

@@ -6,13 +6,14 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <cstdio>
 #include <memory>
 #include <unordered_map>
 #include <utility>
 
 #include "heddle/error.hpp"
+#include "interpret/totals.hpp"
+#include "interpret/writes.hpp"
 #include "ir/evaluate.hpp"
 #include "ir/last_uses.hpp"
 #include "support/diagnostics.hpp"
@@ -30,76 +31,9 @@ using ir::Values;
 /// A scalar or an array.
 struct Cell {
   Scalar scalar{};
-  std::shared_ptr<HostArray> array;
+  SharedArray array;
 };
 using Cells = std::vector<Cell>;
-
-/// One running value of a reduction. A float sum is kept in `f64` with its rounding error beside
-/// it, so that the oracle is more exact than any device.
-struct Total {
-  Scalar value{};
-  double lost = 0;
-
-  void add(double term) {
-    const double sum = value.real + term;
-    if (std::isfinite(sum)) {
-      lost += std::abs(value.real) >= std::abs(term) ? value.real - sum + term
-                                                     : term - sum + value.real;
-    }
-    value.real = sum;
-  }
-
-  Scalar rounded(DType type) const {
-    if (!is_float(type)) return value;
-    return {.real = round_to(type, lost == 0 ? value.real : value.real + lost)};
-  }
-};
-using Totals = std::vector<Total>;
-
-Scalar apply(ir::Primitive primitive, DType type, Scalar a, Scalar b) {
-  const std::array<Scalar, 3> operands = {a, b};
-  return ir::evaluate(primitive, type, type, operands.data());
-}
-
-bool beats(Combiner::Kind kind, DType type, Scalar a, Scalar b) {
-  if (is_float(type) && std::isnan(a.real)) return !std::isnan(b.real);
-  const std::array<Scalar, 3> operands = {a, b};
-  const auto better = kind == Combiner::Kind::argmin ? ir::Primitive::less : ir::Primitive::greater;
-  return ir::evaluate(better, type, DType::boolean, operands.data()).integer != 0;
-}
-
-/// The writes of a running scatter.
-struct Writes {
-  struct Write {
-    int target;
-    std::int64_t offset;
-    Scalar value;
-  };
-
-  ir::WriteMode mode;
-  Cells targets;
-  bool are_deferred;  ///< The body reads a target, so it must not change until the end.
-  std::vector<Write> deferred;
-  /// Sums into 16-bit floats, which are rounded only once.
-  std::unordered_map<std::int64_t, float> half_totals;
-
-  void apply(const Write& write) {
-    std::shared_ptr<HostArray>& array = targets[write.target].array;
-    if (array.use_count() > 1) array = std::make_shared<HostArray>(*array);
-    const DType type = array->type();
-    Scalar value = write.value;
-    if (mode == ir::WriteMode::add && is_float(type) && size_of(type) == 2) {
-      float& total =
-          half_totals.try_emplace(write.offset, array->get(write.offset).real).first->second;
-      value.real = total += static_cast<float>(value.real);
-    } else if (mode >= ir::WriteMode::add) {
-      const auto extremum = mode == ir::WriteMode::min ? ir::Primitive::min : ir::Primitive::max;
-      value = heddle::apply(mode == ir::WriteMode::add ? ir::Primitive::add : extremum, type,
-                            array->get(write.offset), value);
-    }
-    array->set(write.offset, value);
-  }
-};
 
 class Interpreter {
  public:
@@ -322,21 +256,14 @@ class Interpreter {
       Total& total = totals[first];
       if (combiner.kind == Combiner::Kind::custom) {
         combine_custom(op, combiner, first, totals);
-      } else if (combiner.kind == Combiner::Kind::sum && is_float(type)) {
-        total.add(scalar(terms[first]).real);
       } else if (combiner.width == 1) {
-        total.value = apply(primitive_of(combiner.kind), type, total.value, scalar(terms[first]));
+        total.combine(combiner.kind, type, scalar(terms[first]));
       } else {
-        const Scalar value = scalar(terms[first]);
-        const Scalar index = scalar(terms[first + 1]);
-        Scalar& best_index = totals[first + 1].value;
-        const bool is_earlier = static_cast<std::uint64_t>(index.integer) <
-                                static_cast<std::uint64_t>(best_index.integer);
-        if (beats(combiner.kind, type, value, total.value) ||
-            (is_earlier && !beats(combiner.kind, type, total.value, value))) {
-          total.value = value;
-          best_index = index;
-        }
+        Scalar& index = totals[first + 1].value;
+        const Contender winner = winner_of(combiner.kind, type, {total.value, index},
+                                           {scalar(terms[first]), scalar(terms[first + 1])});
+        total.value = winner.value;
+        index = winner.index;
       }
       first += combiner.width;
     }
@@ -397,21 +324,22 @@ class Interpreter {
     if (is_new)
       known->second =
           std::ranges::any_of(op.operands, [&](const Value* v) { return is_used_inside(v, op); });
-    Writes writes{op.mode, share(op.operands), known->second};
+    std::vector<SharedArray> targets;
+    for (const Value* target : op.operands) targets.push_back(cells_[target->id].array);
+    Writes writes(op.mode, std::move(targets), known->second);
     release(last_uses_.at(op).on_entry);
 
     Writes* outer = std::exchange(writes_, &writes);
     run_at_each_point(*op.body, [] {});
     writes_ = outer;
     release(last_uses_.at(op).on_exit);
-    for (const Writes::Write& write : writes.deferred) writes.apply(write);
-    assign(op.results, std::move(writes.targets));
+    targets = writes.finish();
+    for (std::size_t at = 0; at < targets.size(); ++at)
+      cells_[op.results[at]->id].array = std::move(targets[at]);
   }
 
   void write(const Op& op) {
-    const Writes::Write write{op.number, offset_of(op, *writes_->targets[op.number].array),
-                              scalar(op.operands[0])};
-    writes_->are_deferred ? writes_->deferred.push_back(write) : writes_->apply(write);
+    writes_->add({op.number, offset_of(op, writes_->target(op.number)), scalar(op.operands[0])});
   }
 
   void loop(const Op& op) {
@@ -449,7 +377,7 @@ class Interpreter {
 
   const ir::Function& function_;
   const Sizes& sizes_;
-  std::vector<std::shared_ptr<HostArray>> arguments_;
+  std::vector<SharedArray> arguments_;
   ir::LastUses last_uses_;
   Cells cells_;
   Writes* writes_ = nullptr;

@@ -60,7 +60,23 @@ Value* Arrays::element(const Operand& operand, const Values& subscripts, Value* 
   if (!operand.is_array()) return operand.value;
   spend();
   if (operand.value != nullptr) return build_.read(operand.value, subscripts, guard);
-  return (*operand.reader)(subscripts, guard);
+  return lazy_element(operand, subscripts, guard != nullptr && guard->is(1) ? nullptr : guard);
+}
+
+/// Builds each element once, or a chain such as `square(square(p))` would double with every link.
+Value* Arrays::lazy_element(const Operand& operand, const Values& subscripts, Value* guard) {
+  const Read read{operand.reader, subscripts, guard};
+  if (reads_ && reads_->contains(read)) return reads_->at(read);
+  if (reads_ && guard == nullptr) {
+    Value* value = (*operand.reader)(subscripts, guard);
+    return (*reads_)[read] = value;
+  }
+  // What is built under a guard cannot be used outside it.
+  auto outer = std::exchange(reads_, std::map<Read, Value*>{});
+  Value* value = (*operand.reader)(subscripts, guard);
+  reads_ = std::move(outer);
+  if (reads_) (*reads_)[read] = value;
+  return value;
 }
 
 Operand Arrays::map(DType type, Operands operands, Location location, Elementwise compute) {
@@ -125,15 +141,15 @@ Value* Arrays::check_index(Value* index, const Values& shape, std::size_t axis,
     return build_.boolean(true);
   }
   const std::string where = axis_name(access, axis, shape.size());
-  if (!access.mode.empty()) {
-    const std::string message =
-        fmt::format("{} is empty, so '.{}' has no element to give", where, access.mode);
-    return build_.inside(index, extent, build_.add_site({access.array, {message}}));
+  ir::Site site{access.array};
+  if (access.mode.empty()) {
+    reject_if_outside(index, extent, where, access.array);
+    site.parts = {"index ", fmt::format(" is outside {}, whose extent is ", where), ""};
+  } else {
+    site.parts = {fmt::format("{} is empty, so '.{}' has no element to give", where, access.mode)};
   }
-  reject_if_outside(index, extent, where, access.array);
-  const ir::Site site{access.array,
-                      {"index ", fmt::format(" is outside {}, whose extent is ", where), ""}};
-  return build_.inside(index, extent, build_.add_site(site));
+  return build_.guarded(is_chosen, DType::boolean,
+                        [&] { return build_.inside(index, extent, build_.add_site(site)); });
 }
 
 void Arrays::reject_if_outside(const Value* index, const Value* extent, const std::string& where,
@@ -151,10 +167,13 @@ void Arrays::reject_if_outside(const Value* index, const Value* extent, const st
   const bool passes_start = build_.facts().proves_nonnegative(extreme(false) * -1 - 1);
   if (!passes_start && !build_.facts().proves_nonnegative(extreme(true) - extent->form)) return;
   const Value reached{.form = extreme(!passes_start)};
-  diagnostics_.error(location,
-                     fmt::format("the index reaches {}, which is outside {}, whose extent is {}",
-                                 ir::describe(&reached), where, ir::describe(extent)),
-                     "narrow the range, or read with a border mode, as in 'a.clamp[i + 1]'");
+  const bool counts_from_end = passes_start && index->constant;
+  shape_error(location,
+              fmt::format("the index reaches {}, which is outside {}, whose extent is {}",
+                          ir::describe(&reached), where, ir::describe(extent)),
+              counts_from_end
+                  ? "to count from the end, write 'a[n - 1]'"
+                  : "narrow the range, or read with a border mode, as in 'a.clamp[i + 1]'");
 }
 
 Operand Arrays::subscript(const Operand& array, const Values& subscripts, const Access& access) {
@@ -219,8 +238,8 @@ void Arrays::require_equal(Value* found, Value* wanted, Location location, std::
   Value* are_equal = build_.apply(Primitive::equal, {found, wanted});
   if (are_equal->is(1)) return;
   if (are_equal->is(0)) {
-    diagnostics_.error(location, fmt::format("{} has the extent {}, but needs {}", what,
-                                             ir::describe(found), ir::describe(wanted)));
+    shape_error(location, fmt::format("{} has the extent {}, but needs {}", what,
+                                      ir::describe(found), ir::describe(wanted)));
     return;
   }
   const ir::Site site{location, {fmt::format("{} has the extent ", what), ", but needs ", ""}};
@@ -231,16 +250,27 @@ Value* Arrays::as_extent(Value* value, Location location) {
   if (!value->is_size_expression) {
     diagnostics_.error(location, "an extent must be made of sizes and constants",
                        "give the array its largest extent, and use part of it");
-    return build_.integer(1);
+    return unknown_extent();
   }
   require_nonnegative(value, location, "this extent");
   return value;
 }
 
+Value* Arrays::unknown_extent() {
+  has_unknown_extent_ = true;
+  return build_.integer(1);
+}
+
+/// Once an extent is unknown, shapes that disagree are no news.
+void Arrays::shape_error(Location location, std::string message, std::string fix) {
+  if (!has_unknown_extent_) diagnostics_.error(location, std::move(message), std::move(fix));
+}
+
 void Arrays::require_nonnegative(Value* value, Location location, std::string_view what) {
   Value* holds = build_.apply(Primitive::greater_equal, {value, build_.integer(0)});
   if (holds->is(0)) {
-    diagnostics_.error(location, fmt::format("{} is negative: {}", what, ir::describe(value)));
+    shape_error(location, fmt::format("{} is negative: {}", what, ir::describe(value)));
+    has_unknown_extent_ = true;
   } else if (!holds->is(1)) {
     build_.assertion(
         holds, build_.add_site({location, {fmt::format("{} is negative: ", what), ""}}), {value});

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "ir/builder.hpp"
@@ -53,6 +55,9 @@ class Arrays {
   /// The indices that are sure to take every value of their range. Where code runs only under a
   /// condition, it is unset, and no access is rejected before it runs.
   std::optional<ir::Values> certain_indices = ir::Values{};
+  /// Both sides of a `?:` over arrays are built. While one is, this holds where it is the chosen
+  /// one, and nothing in it faults elsewhere. Null means everywhere.
+  ir::Value* is_chosen = nullptr;
 
   Operand lazy(DType type, ir::Values shape, Elementwise element_at);
   /// A scalar stands for every element.
@@ -74,6 +79,8 @@ class Arrays {
   void require_equal(ir::Value* found, ir::Value* wanted, Location location, std::string_view what);
   /// Checks that an integer can be an extent, and gives one that is safe to go on with.
   ir::Value* as_extent(ir::Value* value, Location location);
+  /// Stands in for an extent that had an error.
+  ir::Value* unknown_extent();
   void require_nonnegative(ir::Value* value, Location location, std::string_view what);
 
   /// Gives a lazy array storage.
@@ -86,6 +93,10 @@ class Arrays {
   void spend();
 
  private:
+  using Read = std::tuple<std::shared_ptr<const Operand::Reader>, ir::Values, ir::Value*>;
+
+  ir::Value* lazy_element(const Operand& operand, const ir::Values& subscripts, ir::Value* guard);
+  void shape_error(Location location, std::string message, std::string fix = {});
   ir::Value* check_index(ir::Value* index, const ir::Values& shape, std::size_t axis,
                          const Access& access);
   void reject_if_outside(const ir::Value* index, const ir::Value* extent, const std::string& where,
@@ -94,6 +105,9 @@ class Arrays {
   ir::Builder& build_;
   Diagnostics& diagnostics_;
   std::size_t work_ = 0;
+  bool has_unknown_extent_ = false;
+  /// While a lazy element is built: those that it has needed so far, under its innermost guard.
+  std::optional<std::map<Read, ir::Value*>> reads_;
 };
 
 /// Names for the indices of an array that the source does not index itself.

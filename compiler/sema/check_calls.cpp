@@ -255,7 +255,7 @@ void Checker::hint_at_histogram(const Call& call) {
 }
 
 void Checker::fail_unknown_function(const syntax::Identifier& name) {
-  if (context_.global->module->lacks_an_import) throw AlreadyReported{};
+  if (context_.global->module->may_lack_names) throw AlreadyReported{};
   static const std::map<std::string_view, std::string_view> kHabits = {
       {"float", "write 'f32(x)'"},
       {"double", "write 'f64(x)'"},
@@ -263,6 +263,9 @@ void Checker::fail_unknown_function(const syntax::Identifier& name) {
       {"len", "use the size that the array's type names"},
       {"range", "write 'i < n' or 'i in a..b'"},
       {"mean", "write 'sum(x) / n'"},
+      {"dot", "write 'sum(a * b)'"},
+      {"zeros", "write 'let a: f32[n] = 0;'"},
+      {"cumsum", "write 'y[i] = sum(x[j] for j <= i);'"},
       {"where", "write 'condition ? a : b'"}};
   std::vector<std::string> candidates = {"clamp", "print", "sample"};
   for (const auto& [known, global] : module_scope().functions) candidates.push_back(known);
@@ -272,8 +275,9 @@ void Checker::fail_unknown_function(const syntax::Identifier& name) {
   for (int at = 0; at <= static_cast<int>(Kind::custom); ++at) {
     candidates.emplace_back(ir::name_of(static_cast<Kind>(at)));
   }
+  const std::string unqualified = name.text.substr(name.text.rfind(':') + 1);
   std::string fix = kHabits.contains(name.text) ? std::string(kHabits.at(name.text))
-                                                : suggest(name.text, candidates);
+                                                : suggest(unqualified, candidates);
   if (context_.locals.contains(name.text))
     fix = fmt::format("to read an element, write '{}[i]'", name.text);
   throw Diagnostic{name.location, fmt::format("unknown function '{}'", name.text), fix};

@@ -188,10 +188,19 @@ Types Checker::check_parameter(const syntax::Parameter& parameter, bool is_resul
       throw Diagnostic{value->location, "only a scalar parameter can have a default"};
     }
     const bool was_in_shape = std::exchange(context_.in_parameter_shape, false);
-    attempt([&] { check_conversion(check_scalar(*value), types[0].element); });
+    attempt([&] { check_default(*value, types[0].element); });
     context_.in_parameter_shape = was_in_shape;
   }
   return types;
+}
+
+void Checker::check_default(const syntax::Expr& value, DType type) {
+  const std::vector<const Symbol*> sizes(context_.declared.begin(), context_.declared.end());
+  const int earlier_uses = total_uses(sizes);
+  check_conversion(check_scalar(value), type);
+  if (total_uses(sizes) > earlier_uses) {
+    throw Diagnostic{value.location, "a default cannot use a size", "give it a constant"};
+  }
 }
 
 Types Checker::check_type_names(const syntax::TypeNames& names) {
@@ -282,14 +291,30 @@ Checker::Global* Checker::find_function(std::string_view name) {
   return found == module_scope().functions.end() ? nullptr : found->second;
 }
 
+std::vector<std::string> Checker::visible_values() const {
+  std::vector<std::string> names;
+  for (const auto& [name, symbol] : context_.locals) names.push_back(name);
+  for (const auto& [name, global] : module_scope().constants) names.push_back(name);
+  names.insert(names.end(), {"true", "false"});
+  return names;
+}
+
 void Checker::fail_unknown_value(const std::string& name, Location location) {
-  if (context_.global->module->lacks_an_import) throw AlreadyReported{};
-  std::vector<std::string> candidates = {"true", "false"};
-  for (const auto& [known, symbol] : context_.locals) candidates.push_back(known);
-  for (const auto& [known, global] : module_scope().constants) candidates.push_back(known);
-  std::string fix = suggest(name, candidates);
+  if (context_.global->module->may_lack_names || !context_.unknown_names.insert(name).second) {
+    throw AlreadyReported{};
+  }
+  static const std::map<std::string_view, std::string_view> kHabits = {
+      {"M_PI", "write 'pi'"},
+      {"INFINITY", "write 'inf'"},
+      {"NAN", "write 'nan'"},
+      {"np", "the built-ins have no prefix: 'pi', 'exp(x)'"},
+      {"threadIdx", "name an index instead: 'y[i] = x[i];' runs for every i"},
+      {"blockIdx", "name an index instead: 'y[i] = x[i];' runs for every i"}};
+  std::string fix =
+      kHabits.contains(name) ? std::string(kHabits.at(name)) : suggest(name, visible_values());
   if (find_function(name) != nullptr)
     fix = fmt::format("it is a function; call it: '{}(...)'", name);
+  if (context_.in_target_subscript && fix.empty()) fix = kScatterFix;
   if (context_.in_parameter_shape) {
     throw Diagnostic{location, fmt::format("'{}' is not a size", name),
                      fmt::format("a size stands alone in some parameter's shape, or is a parameter "

@@ -30,13 +30,20 @@ std::optional<ir::Border> find_border(std::string_view name) {
   return std::nullopt;
 }
 
+void fail_too_deep(Location location) {
+  throw Diagnostic{
+      location,
+      fmt::format("with its calls and constants inlined, this is nested more than {} levels deep",
+                  limits::kInlinedHeight),
+      "use a loop where code repeats"};
+}
+
 /// Anything, also a filter.
 const Types& Checker::check_any(const Expr& expr) {
   if (++height_ > limits::kInlinedHeight) {
-    throw Diagnostic{expr.location,
-                     fmt::format("with its calls and constants inlined, this is nested "
-                                 "more than {} levels deep",
-                                 limits::kInlinedHeight)};
+    // Its neighbours are as deep, and one error says it all.
+    if (!context_.global->is_valid) throw AlreadyReported{};
+    fail_too_deep(expr.location);
   }
   Types types = std::visit([&](const auto& node) { return type_of(node, expr); }, expr.node);
   --height_;
@@ -47,8 +54,11 @@ const Types& Checker::check_any(const Expr& expr) {
 const Types& Checker::check_values(const Expr& expr) {
   const Types& types = check_any(expr);
   if (std::ranges::any_of(types, &Type::is_filtered)) {
+    const auto* filter = expr.as<syntax::Filter>();
     throw Diagnostic{expr.location, "a filter can only go into a result of shape [?]",
-                     "to use the kept values here, put the 'if' in a reduction"};
+                     filter != nullptr && !filter->clauses.condition
+                         ? "to define an array, write 'let a[i < n] = ...;'"
+                         : "to use the kept values here, put the 'if' in a reduction"};
   }
   return types;
 }
@@ -122,8 +132,8 @@ void Checker::check_fits(const Types& values, Location location, const Types& de
 /// What a subscript or `sample` reads, perhaps under a border mode.
 Typed Checker::check_array(const Expr& expr) {
   const auto* bordered = expr.as<syntax::Bordered>();
-  if (bordered != nullptr) check_border(bordered->mode);
   const Typed array = check_value(bordered != nullptr ? *bordered->array : expr);
+  if (bordered != nullptr) check_border(bordered->mode);
   if (array.type.rank == 0) {
     throw Diagnostic{array.location,
                      fmt::format("expected an array, found {}", describe({array.type}))};
@@ -133,9 +143,11 @@ Typed Checker::check_array(const Expr& expr) {
 
 void Checker::check_border(const syntax::Identifier& mode) {
   if (find_border(mode.text) || mode.text == "zero") return;
-  throw Diagnostic{mode.location, fmt::format("unknown border mode '{}'", mode.text),
-                   mode.text == "shape" ? "use the sizes that the parameters' types name"
-                                        : "the modes are clamp, wrap, mirror, reflect and zero"};
+  std::string fix = "the modes are clamp, wrap, mirror, reflect and zero";
+  if (mode.text == "shape" || mode.text == "length")
+    fix = "use the sizes that the parameters' types name";
+  if (mode.text == "T") fix = "to transpose, write 'let t[j < w, i < h] = a[i, j];'";
+  throw Diagnostic{mode.location, fmt::format("unknown border mode '{}'", mode.text), fix};
 }
 
 Types Checker::operation_type(const Expr& expr, ir::Primitive primitive, std::string_view name,
@@ -162,6 +174,7 @@ Types Checker::type_of(const syntax::StringLiteral& /*literal*/, const Expr& exp
 }
 
 Types Checker::type_of(const syntax::Bordered& bordered, const Expr& expr) {
+  check_value(*bordered.array);
   check_border(bordered.mode);
   throw Diagnostic{expr.location, "a border mode needs subscripts",
                    fmt::format("write '{}[i]'", expr.location.text())};

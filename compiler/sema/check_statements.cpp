@@ -10,12 +10,6 @@ namespace {
 using syntax::Assignment;
 using syntax::Statement;
 
-int total_uses(const std::vector<const Symbol*>& symbols) {
-  int uses = 0;
-  for (const Symbol* symbol : symbols) uses += symbol->uses;
-  return uses;
-}
-
 [[noreturn]] void fail_not_assignable(const syntax::Identifier& name, Symbol::Kind kind) {
   const auto fail = [&](std::string_view what, std::string fix) {
     throw Diagnostic{name.location, fmt::format("cannot assign to '{}': it is {}", name.text, what),
@@ -30,12 +24,35 @@ int total_uses(const std::vector<const Symbol*>& symbols) {
       fmt::format("cannot assign to '{}': parameters and sizes are read-only", name.text), copy};
 }
 
+/// Checks that the statement's subscripts and operator suit one of its targets.
+void check_target_form(const Assignment& assignment, const syntax::Identifier& name,
+                       const Types& types) {
+  const bool has_subscripts = !assignment.subscripts.empty();
+  if (types[0].is_filtered && (has_subscripts || !assignment.op.empty())) {
+    throw Diagnostic{name.location,
+                     fmt::format("'{}' has the shape [?], so only a filter can set it", name.text),
+                     fmt::format("write '{} = [x[i] for i < n if x[i] > 0];'", name.text)};
+  }
+  if (types.size() > 1 && (assignment.targets.size() > 1 || has_subscripts)) {
+    throw Diagnostic{name.location,
+                     fmt::format("'{}' is a tuple, so it is assigned whole", name.text),
+                     "to assign its members apart, declare them apart: 'var (a, b) = ...;'"};
+  }
+  if (std::ssize(assignment.subscripts) > types[0].rank) {
+    throw Diagnostic{name.location,
+                     fmt::format("'{}' is {}, but has {} here", name.text, describe({types[0]}),
+                                 count_of(assignment.subscripts.size(), "subscript"))};
+  }
+}
+
 }  // namespace
 
 void Checker::check_statements(const syntax::Statements& statements) {
   for (const Statement& statement : statements) {
     if (diagnostics_.is_full()) throw AlreadyReported{};
+    ++height_;
     attempt([&] { std::visit([&](const auto& node) { check(node, statement); }, statement.node); });
+    --height_;
   }
 }
 
@@ -100,7 +117,8 @@ void Checker::check(const Assignment& assignment, const Statement& /*statement*/
   for (Type& target : targets) target.rank -= static_cast<int>(assignment.subscripts.size());
   check_assigned_value(assignment, targets);
   for (const Symbol* index : bare_indices) {
-    if (index->uses > 0) continue;
+    // An error may have hidden a use.
+    if (index->uses > 0 || !context_.global->is_valid) continue;
     diagnostics_.warning(
         index->name.location,
         fmt::format("the new index '{}' ranges over a whole axis, but the right side never uses it",
@@ -109,47 +127,38 @@ void Checker::check(const Assignment& assignment, const Statement& /*statement*/
   }
 }
 
+const Symbol* Checker::find_target(const syntax::Identifier& name, bool has_subscripts) {
+  const Symbol* target = find_value(name.text, name.location);
+  if (target == nullptr) {
+    const std::string nearest = suggest(name.text, visible_values());
+    // Declaring it keeps later uses quiet.
+    declare(name, Symbol::Kind::var, {});
+    throw Diagnostic{name.location, fmt::format("unknown name '{}'", name.text),
+                     fmt::format("{}{}define it with 'let {}{} = ...;'", nearest,
+                                 nearest.empty() ? "" : " If not, ", name.text,
+                                 has_subscripts ? "[i < n]" : "")};
+  }
+  if (target->types.empty()) throw AlreadyReported{};
+  if (target->kind != Symbol::Kind::var && target->kind != Symbol::Kind::result) {
+    fail_not_assignable(name, target->kind);
+  }
+  if (target->block_depth != context_.block_depth) {
+    throw Diagnostic{name.location,
+                     fmt::format("a block cannot assign to '{}', which is outside it", name.text),
+                     "make the new value the block's value, and assign that"};
+  }
+  return target;
+}
+
 Types Checker::check_targets(const Assignment& assignment) {
   Types types;
   std::vector<const Symbol*> seen;
   for (const syntax::Identifier& name : assignment.targets) {
-    const Symbol* target = find_value(name.text, name.location);
-    if (target == nullptr) {
-      // Declaring it keeps later uses quiet.
-      declare(name, Symbol::Kind::var, {});
-      throw Diagnostic{name.location, fmt::format("unknown name '{}'", name.text),
-                       fmt::format("define it with 'let {}{} = ...;'", name.text,
-                                   assignment.subscripts.empty() ? "" : "[i < n]")};
-    }
-    if (target->types.empty()) throw AlreadyReported{};
-    if (target->kind != Symbol::Kind::var && target->kind != Symbol::Kind::result) {
-      fail_not_assignable(name, target->kind);
-    }
-    if (target->block_depth != context_.block_depth) {
-      throw Diagnostic{name.location,
-                       fmt::format("a block cannot assign to '{}', which is outside it", name.text),
-                       "make the new value the block's value, and assign that"};
-    }
+    const Symbol* target = find_target(name, !assignment.subscripts.empty());
     if (std::ranges::find(seen, target) != seen.end()) {
       throw Diagnostic{name.location, fmt::format("'{}' is assigned twice at once", name.text)};
     }
-    const Type& first = target->types[0];
-    const bool is_whole = assignment.subscripts.empty() && assignment.op.empty();
-    if (first.is_filtered && !is_whole) {
-      throw Diagnostic{
-          name.location,
-          fmt::format("'{}' has the shape [?], so only a filter can set it", name.text)};
-    }
-    if (target->types.size() > 1 &&
-        (assignment.targets.size() > 1 || !assignment.subscripts.empty())) {
-      throw Diagnostic{name.location,
-                       fmt::format("'{}' is a tuple, so it is assigned whole", name.text)};
-    }
-    if (std::ssize(assignment.subscripts) > first.rank) {
-      throw Diagnostic{name.location,
-                       fmt::format("'{}' is {}, but has {} here", name.text, describe({first}),
-                                   count_of(assignment.subscripts.size(), "subscript"))};
-    }
+    check_target_form(assignment, name, target->types);
     seen.push_back(target);
     checked_.symbols[name.location.text().data()] = target;
     types.insert(types.end(), target->types.begin(), target->types.end());
@@ -180,20 +189,14 @@ std::vector<const Symbol*> Checker::check_target_subscripts(const Assignment& as
       checked_.expressions[&expr].symbol = bare.back();
       continue;
     }
-    const std::string scatter_fix =
-        "for computed positions, write a scatter: 'y[2 * i] = x[i] for i < n;'";
     const int earlier_uses = total_uses(indices);
-    try {
-      check_subscript(expr, false);
-    } catch (Diagnostic& problem) {
-      if (problem.fix.empty() && problem.message.starts_with("unknown name"))
-        problem.fix = scatter_fix;
-      throw;
-    }
+    const bool was_in_target = std::exchange(context_.in_target_subscript, true);
+    attempt([&] { check_subscript(expr, false); });
+    context_.in_target_subscript = was_in_target;
     if (total_uses(indices) > earlier_uses) {
       throw Diagnostic{expr.location,
                        "only a scatter's subscripts may use the statement's own indices",
-                       scatter_fix};
+                       kScatterFix};
     }
   }
   return bare;
@@ -218,6 +221,25 @@ void Checker::check_scatter_head(const Assignment& assignment) {
   }
 }
 
+/// The type of `target + value`, for `+=` and the like.
+Type Checker::check_compound(const Assignment& assignment, const Type& target, const Type& value) {
+  const Operation operation = check_operation(
+      binary_primitive(assignment.op), assignment.op, assignment.op_location,
+      {{target, assignment.targets[0].location}, {value, assignment.value->location}});
+  if (!is_float(target.element) && operation.result.element != target.element) {
+    const std::string_view computed = name_of(operation.result.element);
+    throw Diagnostic{
+        assignment.op_location,
+        fmt::format("this computes in {}, which does not convert to {} implicitly", computed,
+                    name_of(target.element)),
+        fmt::format(
+            "widen the target, as in 'var t: {} = 0;', or write it out with a cast: 't = {}(...);'",
+            computed, name_of(target.element))};
+  }
+  checked_.compound_types[&assignment].push_back(operation.computed_in);
+  return operation.result;
+}
+
 void Checker::check_assigned_value(const Assignment& assignment, const Types& targets) {
   const Location location = assignment.value->location;
   Types values =
@@ -227,22 +249,8 @@ void Checker::check_assigned_value(const Assignment& assignment, const Types& ta
     throw Diagnostic{assignment.op_location, "cannot add to a bool", "use 'max=' for 'or'"};
   }
   if (!assignment.op.empty() && !assignment.scatter && values.size() == targets.size()) {
-    for (std::size_t at = 0; at < targets.size(); ++at) {
-      const Typed target{targets[at], assignment.targets[0].location};
-      const Operation operation =
-          check_operation(binary_primitive(assignment.op), assignment.op, assignment.op_location,
-                          {target, {values[at], location}});
-      if (!is_float(targets[at].element) && operation.result.element != targets[at].element) {
-        throw Diagnostic{
-            assignment.op_location,
-            fmt::format("this computes in {}, which does not convert to {} implicitly",
-                        name_of(operation.result.element), name_of(targets[at].element)),
-            fmt::format("write it out with a cast: 't = {}(t {} x);'", name_of(targets[at].element),
-                        assignment.op)};
-      }
-      checked_.compound_types[&assignment].push_back(operation.computed_in);
-      values[at] = operation.result;
-    }
+    for (std::size_t at = 0; at < targets.size(); ++at)
+      values[at] = check_compound(assignment, targets[at], values[at]);
   }
   check_fits(values, location, targets, true);
 }

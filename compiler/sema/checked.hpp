@@ -26,6 +26,12 @@ struct Symbol {
   int uses = 0;
 };
 
+inline int total_uses(const std::vector<const Symbol*>& symbols) {
+  int uses = 0;
+  for (const Symbol* symbol : symbols) uses += symbol->uses;
+  return uses;
+}
+
 struct FunctionInfo {
   const syntax::Function* syntax = nullptr;
   std::vector<const Symbol*> sizes;  ///< Those that shapes declare.
@@ -77,6 +83,9 @@ class Schedules;
 /// only good if that reports no error.
 ir::Function translate(const Checked& checked, const Schedules& schedules,
                        const FunctionInfo& entry, Diagnostics& diagnostics);
+
+/// Throws the Diagnostic for passing limits::kInlinedHeight.
+[[noreturn]] void fail_too_deep(Location location);
 
 /// `zero` is a border mode too, but maps no index.
 std::optional<ir::Border> find_border(std::string_view name);

@@ -20,6 +20,9 @@ class Checker {
  private:
   struct AlreadyReported {};
 
+  static constexpr const char* kScatterFix =
+      "for computed positions, write a scatter: 'y[2 * i] = x[i] for i < n;'";
+
   /// A function or constant, checked when it is first needed.
   struct Global {
     enum class State : std::uint8_t { unchecked, checking, checked };
@@ -43,9 +46,11 @@ class Checker {
     std::map<std::string, Symbol*, std::less<>> locals;
     std::vector<Symbol*> declared;  ///< The locals, oldest first.
     std::vector<const Symbol*> assigned;
+    std::set<std::string> unknown_names;  ///< Each is reported once.
     int block_depth = 0;
     int loop_depth = 0;  ///< Within the innermost block expression.
     bool in_parameter_shape = false;
+    bool in_target_subscript = false;
   };
 
   /// Ends the locals that were declared during its life.
@@ -67,12 +72,14 @@ class Checker {
   void check_function(FunctionInfo& function);
   void declare_sizes(FunctionInfo& function);
   Types check_parameter(const syntax::Parameter& parameter, bool is_result);
+  void check_default(const syntax::Expr& value, DType type);
   Types check_type_names(const syntax::TypeNames& names);
   void check_results(FunctionInfo& function);
   bool attempt(const std::function<void()>& action);
   Symbol* declare(const syntax::Identifier& name, Symbol::Kind kind, Types types);
   Symbol* find_value(std::string_view name, Location location);
   Global* find_function(std::string_view name);
+  std::vector<std::string> visible_values() const;
   [[noreturn]] void fail_unknown_value(const std::string& name, Location location);
   const ModuleScope& module_scope() const { return module_scopes_.at(context_.global->module); }
 
@@ -87,9 +94,11 @@ class Checker {
   void check(const syntax::Break& exit, const syntax::Statement& statement);
   void check(const syntax::Assert& assertion, const syntax::Statement& statement);
   Types let_types(const syntax::Let& let);
+  const Symbol* find_target(const syntax::Identifier& name, bool has_subscripts);
   Types check_targets(const syntax::Assignment& assignment);
   std::vector<const Symbol*> check_target_subscripts(const syntax::Assignment& assignment);
   void check_scatter_head(const syntax::Assignment& assignment);
+  Type check_compound(const syntax::Assignment& assignment, const Type& target, const Type& value);
   void check_assigned_value(const syntax::Assignment& assignment, const Types& targets);
   void record_assigned(const syntax::Statement& statement, std::size_t first);
   const Symbol* check_range(const syntax::Range& range, const std::vector<const Symbol*>& earlier);
@@ -112,7 +121,7 @@ class Checker {
   static Types type_of(const syntax::RealLiteral& literal, const syntax::Expr& expr);
   static Types type_of(const syntax::BoolLiteral& literal, const syntax::Expr& expr);
   static Types type_of(const syntax::StringLiteral& literal, const syntax::Expr& expr);
-  static Types type_of(const syntax::Bordered& bordered, const syntax::Expr& expr);
+  Types type_of(const syntax::Bordered& bordered, const syntax::Expr& expr);
   Types type_of(const syntax::Name& name, const syntax::Expr& expr);
   Types type_of(const syntax::Unary& unary, const syntax::Expr& expr);
   Types type_of(const syntax::Binary& binary, const syntax::Expr& expr);

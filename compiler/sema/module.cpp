@@ -57,13 +57,14 @@ const Module* Modules::load(const std::string& name, std::string_view text) {
   Module& module = *modules_.emplace_back(std::make_unique<Module>(Module{SourceFile(name, text)}));
   by_path_[identity_of(name)] = &module;
   module.syntax = syntax::parse(module.source, diagnostics_);
+  module.may_lack_names = module.syntax.has_lost_names;
 
   loading_.push_back(&module);
   for (const syntax::Import& import : module.syntax.imports) {
     const Module* imported = resolve(module, import);
-    if (imported == nullptr) {
-      module.lacks_an_import = true;
-    } else if (std::ranges::find(module.imports, imported) == module.imports.end()) {
+    if (imported == nullptr || imported->syntax.has_lost_names) module.may_lack_names = true;
+    if (imported != nullptr &&
+        std::ranges::find(module.imports, imported) == module.imports.end()) {
       module.imports.push_back(imported);
     }
   }

@@ -16,8 +16,8 @@ struct Module {
   SourceFile source;
   syntax::File syntax;
   std::vector<const Module*> imports;
-  /// An import failed, so an unknown name is no news.
-  bool lacks_an_import = false;
+  /// An import or a declaration failed, so an unknown name is no news.
+  bool may_lack_names = false;
 };
 
 /// A file and all that it imports. Each file is read once.

@@ -57,6 +57,39 @@ void check_placement(Space space, const Symbol& subject, Location location) {
   }
 }
 
+void check_math(const syntax::ScheduleOption& option) {
+  const auto& [word, location] = option.name;
+  if (word == "tf32") {
+    throw Diagnostic{location, "'math tf32' is not supported yet",
+                     "drop it; products then keep all of f32"};
+  }
+  if (word != "fast" || !option.arguments.empty()) {
+    throw Diagnostic{location, "unknown math mode", "write 'math fast;'"};
+  }
+}
+
+LaunchOption parse_launch_option(const syntax::ScheduleOption& option) {
+  const auto& [word, location] = option.name;
+  if (word == "steps") {
+    throw Diagnostic{location, "'steps' is not supported yet",
+                     "drop it; each iteration then makes its own pass"};
+  }
+  const LaunchOption kind = parse_word(word, location, LaunchOption::flat, "launch option");
+  const bool takes_numbers = kind != LaunchOption::flat;
+  if (option.arguments.empty() == takes_numbers) {
+    throw Diagnostic{location,
+                     fmt::format("'{}' takes {}", word, takes_numbers ? "numbers" : "no numbers"),
+                     fmt::format("write '{}{}'", word, takes_numbers ? "(4)" : "")};
+  }
+  return kind;
+}
+
+/// Whether `module` or one of its imports defines this name.
+bool is_visible(const syntax::Identifier& name, const Module& module) {
+  const auto is_home = [&](const Module* other) { return &other->source == name.location.file; };
+  return is_home(&module) || std::ranges::any_of(module.imports, is_home);
+}
+
 }  // namespace
 
 Schedules::Schedules(const Modules& modules, const Checked& checked, Diagnostics& diagnostics)
@@ -87,34 +120,29 @@ void Schedules::add(const syntax::Schedule& schedule, const Module& module) {
   std::vector<std::string> known;
   for (const FunctionInfo& function : checked_.all_functions) {
     const syntax::Identifier& name = function.syntax->name;
-    const auto is_home = [&](const Module* other) { return &other->source == name.location.file; };
-    if (!is_home(&module) && std::ranges::none_of(module.imports, is_home)) continue;
+    if (!is_visible(name, module)) continue;
     known.push_back(name.text);
     if (name.text != schedule.function.text) continue;
     for (const syntax::Directive& line : schedule.directives) {
       try {
-        if (function.is_valid) add(line, function);
+        if (function.is_valid) add(line, function, module);
       } catch (Diagnostic& refusal) {
         diagnostics_.add(std::move(refusal));
       }
     }
     return;
   }
+  if (module.may_lack_names) return;
   diagnostics_.error(schedule.function.location,
                      fmt::format("unknown function '{}'", schedule.function.text),
                      suggest(schedule.function.text, known));
 }
 
-void Schedules::add(const syntax::Directive& line, const FunctionInfo& function) {
+void Schedules::add(const syntax::Directive& line, const FunctionInfo& function,
+                    const Module& module) {
   FunctionSchedule& schedule = schedules_[&function];
   if (line.verb.text == "math") {
-    for (const syntax::ScheduleOption& option : line.options) {
-      if (option.name.text == "tf32")
-        throw Diagnostic{option.name.location, "'math tf32' is not supported yet"};
-      if (option.name.text != "fast" || !option.arguments.empty()) {
-        throw Diagnostic{option.name.location, "unknown math mode", "write 'math fast;'"};
-      }
-    }
+    std::ranges::for_each(line.options, check_math);
     schedule.has_fast_math = true;
     return;
   }
@@ -129,14 +157,8 @@ void Schedules::add(const syntax::Directive& line, const FunctionInfo& function)
       check_placement(instruction.directive.spaces.back(), subject, location);
       continue;
     }
-    if (word == "steps") throw Diagnostic{location, "'steps' is not supported yet"};
-    const LaunchOption kind = parse_word(word, location, LaunchOption::flat, "launch option");
-    if (option.arguments.empty() != (kind == LaunchOption::flat)) {
-      throw Diagnostic{location,
-                       fmt::format("'{}' takes {}", word,
-                                   kind == LaunchOption::flat ? "no numbers" : "numbers")};
-    }
-    if (!instruction.directive.launch.emplace(kind, launch_numbers(option)).second) {
+    const LaunchOption kind = parse_launch_option(option);
+    if (!instruction.directive.launch.emplace(kind, launch_numbers(option, module)).second) {
       throw Diagnostic{location, fmt::format("'{}' is given twice", word)};
     }
   }
@@ -168,10 +190,11 @@ const Symbol& Schedules::find_subject(const syntax::Identifier& subject,
       nearest.empty() ? fmt::format("it has {}", fmt::join(known, ", ")) : nearest};
 }
 
-ir::LaunchNumbers Schedules::launch_numbers(const syntax::ScheduleOption& option) const {
+ir::LaunchNumbers Schedules::launch_numbers(const syntax::ScheduleOption& option,
+                                            const Module& module) const {
   ir::LaunchNumbers launch{.location = option.name.location};
   for (const auto& [label, value] : option.arguments) {
-    launch.numbers.push_back(number_of(*value));
+    launch.numbers.push_back(number_of(*value, module));
     if (!label) continue;
     if (std::ranges::count(launch.indices, label->text) > 0) {
       throw Diagnostic{label->location, fmt::format("'{}' is given twice", label->text)};
@@ -184,14 +207,14 @@ ir::LaunchNumbers Schedules::launch_numbers(const syntax::ScheduleOption& option
   return launch;
 }
 
-std::int64_t Schedules::number_of(const syntax::Expr& expr) const {
+std::int64_t Schedules::number_of(const syntax::Expr& expr, const Module& module) const {
   std::optional<Literal> literal;
   if (const auto* number = expr.as<syntax::IntegerLiteral>()) literal = {.integer = number->value};
   for (const Symbol& symbol : checked_.all_symbols) {
     const auto* name = expr.as<syntax::Name>();
     if (name == nullptr || literal) break;
     if (symbol.kind == Symbol::Kind::constant && symbol.name.text == name->text &&
-        !symbol.types.empty()) {
+        symbol.types.size() == 1 && is_visible(symbol.name, module)) {
       literal = symbol.types[0].literal;
     }
   }

@@ -31,12 +31,13 @@ class Schedules {
 
  private:
   void add(const syntax::Schedule& schedule, const Module& module);
-  void add(const syntax::Directive& line, const FunctionInfo& function);
+  void add(const syntax::Directive& line, const FunctionInfo& function, const Module& module);
   const Symbol& find_subject(const syntax::Identifier& subject,
                              const std::vector<std::string>& path,
                              const FunctionInfo& function) const;
-  ir::LaunchNumbers launch_numbers(const syntax::ScheduleOption& option) const;
-  std::int64_t number_of(const syntax::Expr& expr) const;
+  ir::LaunchNumbers launch_numbers(const syntax::ScheduleOption& option,
+                                   const Module& module) const;
+  std::int64_t number_of(const syntax::Expr& expr, const Module& module) const;
 
   const Modules& modules_;
   const Checked& checked_;

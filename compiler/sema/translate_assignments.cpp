@@ -30,6 +30,21 @@ ir::WriteMode write_mode(const std::string& op) {
 
 }  // namespace
 
+/// The part of a target that an assignment's subscripts pick.
+struct Translator::Region {
+  struct Axis {
+    const Symbol* index = nullptr;  ///< Null for one position.
+    ir::Range range;                ///< Of an index, unless it is ragged.
+    Value* position = nullptr;
+  };
+
+  Values shape;  ///< Of the whole target.
+  Access access;
+  std::vector<Axis> axes;
+  std::vector<const syntax::Range*> ragged;
+  bool is_whole = true;
+};
+
 /// Shares the operands out among the symbols, and names the values that the statement made.
 void Translator::define(const Symbols& symbols, const Operands& operands, int first_new_id) {
   auto next = operands.begin();
@@ -84,7 +99,7 @@ Operands Translator::define_elements(const syntax::Let& let, const DTypes& types
   Values shape;
   for (const syntax::Range& range : let.indices) {
     const bool is_ragged = checked_.ragged_ranges.contains(&range);
-    const ir::Range bounds = is_ragged ? build_.up_to(build_.integer(1)) : range_of(range);
+    const ir::Range bounds = is_ragged ? build_.up_to(arrays_.unknown_extent()) : range_of(range);
     if (is_ragged || !bounds.start->is(0)) {
       diagnostics_.error(
           range.index.location, "the axis of a new array runs from 0 to an extent",
@@ -168,87 +183,89 @@ Operands Translator::assign_whole(const Assignment& assignment, const Operands& 
   return values;
 }
 
-/// Assigns `count` targets of one shape, from member `first` on. Where the subscripts cover every
-/// axis, that makes new arrays; else it updates the old ones.
-Operands Translator::assign_elements(const Assignment& assignment, const Operands& old,
-                                     std::size_t first, std::size_t count) {
-  const Operand& target = old[first];
-  const Access access{.array = assignment.targets[first].location};
-  struct Axis {
-    const Symbol* index = nullptr;  ///< Null for one position.
-    ir::Range range;                ///< Unset if it is ragged.
-  };
-  std::vector<Axis> axes;
-  Values subscripts;
-  std::vector<const syntax::Range*> ragged;
-  bool is_whole = true;
+Translator::Region Translator::region_of(const Assignment& assignment, const Operands& old,
+                                         std::size_t member) {
+  Region region{old[member].shape, {.array = assignment.targets[member].location}};
   for (const syntax::TargetSubscript& subscript : assignment.subscripts) {
-    const std::size_t axis = axes.size();
-    const ir::Range whole = build_.up_to(target.shape[axis]);
+    const std::size_t axis = region.axes.size();
+    const ir::Range whole = build_.up_to(region.shape[axis]);
     const auto* expr = std::get_if<syntax::ExprPtr>(&subscript);
     const auto* range = std::get_if<syntax::Range>(&subscript);
-    subscripts.push_back(nullptr);
     if (expr != nullptr && checked_.bare_indices.contains(expr->get())) {
-      arrays_.require_equal(target.shape[axis], old[0].shape[axis], access.array,
+      arrays_.require_equal(whole.end, old[0].shape[axis], region.access.array,
                             fmt::format("axis {} of this target", axis));
-      axes.push_back({info(**expr).symbol, whole});
+      region.axes.push_back({info(**expr).symbol, whole});
     } else if (expr != nullptr) {
-      subscripts.back() = integer_of(**expr);
-      axes.emplace_back();
+      region.axes.push_back({.position = integer_of(**expr)});
     } else if (checked_.ragged_ranges.contains(range)) {
-      ragged.push_back(range);
-      axes.push_back({checked_.symbol_of(range->index)});
+      region.ragged.push_back(range);
+      region.axes.push_back({checked_.symbol_of(range->index)});
     } else {
       const ir::Range bounds = range_of(*range);
       const bool covers =
           bounds.start->is(0) && build_.facts().proves_equal(bounds.end->form, whole.end->form);
-      axes.push_back({checked_.symbol_of(range->index), covers ? whole : bounds});
+      region.axes.push_back({checked_.symbol_of(range->index), covers ? whole : bounds});
     }
-    is_whole = is_whole && axes.back().range == whole;
+    region.is_whole = region.is_whole && region.axes.back().range == whole;
   }
+  return region;
+}
 
-  const auto new_elements = [&](const Values& trailing, const Position& position) {
+/// The point of the region that its open indices are at.
+Position Translator::locate(const Region& region) {
+  Values subscripts;
+  for (const Region::Axis& axis : region.axes) {
+    subscripts.push_back(axis.index != nullptr ? frame_.bindings.at(axis.index).operands[0].value
+                                               : axis.position);
+  }
+  return arrays_.locate(region.shape, subscripts, region.access);
+}
+
+/// What one element of `target` becomes, given the right side.
+Value* Translator::new_element(const Assignment& assignment, const Operand& target,
+                               const Operand& value, const Position& position,
+                               const Values& trailing) {
+  const Operand part = arrays_.conform(value, trailing_shape(target, position.subscripts.size()),
+                                       assignment.value->location, "the value");
+  Value* element = arrays_.element(part, trailing);
+  if (!assignment.op.empty()) {
+    Value* before = arrays_.element(target, joined(position.subscripts, trailing), position.guard);
+    element = build_.apply(binary_primitive(assignment.op),
+                           {build_.cast(before, element->type), element});
+  }
+  return build_.cast(element, target.type);
+}
+
+/// Assigns `count` targets of one shape, from member `first` on. Where the subscripts cover every
+/// axis, that makes new arrays; else it updates the old ones.
+Operands Translator::assign_elements(const Assignment& assignment, const Operands& old,
+                                     std::size_t first, std::size_t count) {
+  const Region region = region_of(assignment, old, first);
+  const Nest nest(*this);
+  build_.open_block();
+  for (const Region::Axis& axis : region.axes) {
+    if (axis.range.end != nullptr) add_index(axis.index, axis.range);
+  }
+  const Values trailing = add_trailing_indices(old[first], region.axes.size());
+  const auto elements_at = [&](const Position& position) {
     const Operands values = assigned_values(assignment, old);
     Values elements;
     for (std::size_t at = first; at < first + count; ++at) {
-      const Operand value = arrays_.conform(values[at], trailing_shape(target, axes.size()),
-                                            assignment.value->location, "the value");
-      Value* element = arrays_.element(value, trailing);
-      if (!assignment.op.empty()) {
-        Value* before =
-            arrays_.element(old[at], joined(position.subscripts, trailing), position.guard);
-        element = build_.apply(binary_primitive(assignment.op),
-                               {build_.cast(before, element->type), element});
-      }
-      elements.push_back(build_.cast(element, old[at].type));
+      elements.push_back(new_element(assignment, old[at], values[at], position, trailing));
     }
     return elements;
   };
-
-  const Nest nest(*this);
-  build_.open_block();
-  for (const Axis& axis : axes) {
-    if (axis.range.end != nullptr) add_index(axis.index, axis.range);
-  }
-  const Values trailing = add_trailing_indices(target, axes.size());
-  const auto locate = [&] {
-    for (std::size_t axis = 0; axis < axes.size(); ++axis) {
-      if (axes[axis].index != nullptr)
-        subscripts[axis] = frame_.bindings.at(axes[axis].index).operands[0].value;
-    }
-    return arrays_.locate(target.shape, subscripts, access);
-  };
-  if (is_whole)
-    return operands_of(build_.generate(build_.close_block(new_elements(trailing, locate()))));
+  if (region.is_whole)
+    return operands_of(build_.generate(build_.close_block(elements_at(locate(region)))));
 
   Values targets;
   for (std::size_t at = first; at < first + count; ++at) {
     const syntax::Identifier& name = assignment.targets[at];
     targets.push_back(read_variable(checked_.symbol_of(name), name.location)[0].value);
   }
-  for_each_point(ragged, [&] {
-    const Position position = locate();
-    write_where(position, trailing, new_elements(trailing, position));
+  for_each_point(region.ragged, [&] {
+    const Position position = locate(region);
+    write_where(position, trailing, elements_at(position));
   });
   return operands_of(build_.scatter(build_.close_block({}), targets, ir::WriteMode::update));
 }

@@ -28,7 +28,9 @@ void Translator::translate(const syntax::Statements& statements) {
   for (const Statement& statement : statements) {
     if (!frame_.is_reachable) return;
     const Location outer = std::exchange(build_.location, statement.location);
+    ++height_;
     std::visit([&](const auto& node) { translate(node, statement); }, statement.node);
+    --height_;
     build_.location = outer;
   }
 }
@@ -183,6 +185,8 @@ void Translator::translate(const syntax::Break& /*exit*/, const Statement& /*sta
 void Translator::translate(const syntax::Assert& assertion, const Statement& /*statement*/) {
   const Location location = assertion.condition->location;
   Value* condition = condition_of(*assertion.condition);
+  if (arrays_.is_chosen != nullptr)
+    condition = build_.select(arrays_.is_chosen, condition, build_.boolean(true));
   build_.assertion(condition, build_.add_site({location, {"assertion failed"}}));
 }
 

@@ -45,12 +45,7 @@ Operands Translator::values_as(const Expr& expr, const DTypes& types) {
   if (own.size() == 1 && own[0].literal)
     return {Operand::of(build_.constant(types[0], own[0].literal->as(types[0])))};
   arrays_.spend();
-  if (++height_ > limits::kInlinedHeight) {
-    throw Diagnostic{expr.location,
-                     fmt::format("with its calls and constants inlined, this is nested "
-                                 "more than {} levels deep",
-                                 limits::kInlinedHeight)};
-  }
+  if (++height_ + std::ssize(open_indices_) > limits::kInlinedHeight) fail_too_deep(expr.location);
   DTypes built_in;
   for (std::size_t at = 0; at < own.size(); ++at)
     built_in.push_back(type_in_context(own[at], types[at]));
@@ -60,6 +55,32 @@ Operands Translator::values_as(const Expr& expr, const DTypes& types) {
     values[at] = arrays_.convert(values[at], types[at]);
   --height_;
   return values;
+}
+
+/// A constant is built anew at each use, unless it folded before.
+Operands Translator::constant_as(const Symbol& constant, const DTypes& types) {
+  const auto known = folded_constants_.find({&constant, types});
+  if (known != folded_constants_.end()) return known->second;
+  const std::size_t earlier_ops = function_.op_count();
+  Operands values = values_as(*constant.definition, types);
+  const auto is_folded = [](const Operand& operand) {
+    return operand.value != nullptr && operand.value->constant;
+  };
+  if (function_.op_count() == earlier_ops && std::ranges::all_of(values, is_folded)) {
+    folded_constants_[{&constant, types}] = values;
+  }
+  return values;
+}
+
+/// One side of a `?:` over arrays: the one that is chosen where the condition equals `holds`.
+Operands Translator::side_as(const Expr& side, const DTypes& types, const Operand& condition,
+                             bool holds) {
+  if (condition.is_array()) return values_as(side, types);
+  Value* is_chosen = holds ? condition.value : build_.apply(Primitive::bit_not, {condition.value});
+  const Nest nest(*this, !is_chosen->is(1));
+  arrays_.is_chosen =
+      arrays_.is_chosen != nullptr ? build_.both(arrays_.is_chosen, is_chosen) : is_chosen;
+  return values_as(side, types);
 }
 
 Value* Translator::integer_of(const Expr& expr) {
@@ -97,7 +118,7 @@ Operands Translator::evaluate(const syntax::BoolLiteral& literal, const Expr& /*
 
 Operands Translator::evaluate(const syntax::Name& /*name*/, const Expr& expr, const DTypes& types) {
   const Symbol* symbol = info(expr).symbol;
-  if (symbol->kind == Symbol::Kind::constant) return values_as(*symbol->definition, types);
+  if (symbol->kind == Symbol::Kind::constant) return constant_as(*symbol, types);
   return read_variable(symbol, expr.location);
 }
 
@@ -127,8 +148,8 @@ Operands Translator::evaluate(const syntax::Conditional& conditional, const Expr
         condition.value, [&] { return values_of(values_as(*conditional.if_true, types)); },
         [&] { return values_of(values_as(*conditional.if_false, types)); }));
   }
-  const Operands if_true = values_as(*conditional.if_true, types);
-  const Operands if_false = values_as(*conditional.if_false, types);
+  const Operands if_true = side_as(*conditional.if_true, types, condition, true);
+  const Operands if_false = side_as(*conditional.if_false, types, condition, false);
   Operands chosen;
   for (std::size_t at = 0; at < types.size(); ++at) {
     chosen.push_back(

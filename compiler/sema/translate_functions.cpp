@@ -18,6 +18,11 @@ std::string member_name(const std::string& name, std::size_t member, std::size_t
   return count == 1 ? name : fmt::format("{}_{}", name, member);
 }
 
+std::string describe_parameter(const FunctionInfo& function, std::size_t at) {
+  return fmt::format("'{}' of '{}'", function.parameters[at]->name.text,
+                     function.syntax->name.text);
+}
+
 }  // namespace
 
 std::vector<DType> elements_of(const Types& types) {
@@ -59,13 +64,15 @@ Translator::Translator(const Checked& checked, const Schedules& schedules,
 Translator::Nest::Nest(Translator& translator, bool is_conditional)
     : translator_(translator),
       open_count_(translator.open_indices_.size()),
-      certain_(translator.arrays_.certain_indices) {
+      certain_(translator.arrays_.certain_indices),
+      is_chosen_(translator.arrays_.is_chosen) {
   if (is_conditional) translator.arrays_.certain_indices.reset();
 }
 
 Translator::Nest::~Nest() {
   translator_.open_indices_.resize(open_count_);
   translator_.arrays_.certain_indices = std::move(certain_);
+  translator_.arrays_.is_chosen = is_chosen_;
 }
 
 ir::Function Translator::run() {
@@ -111,6 +118,16 @@ void Translator::bind_entry_parameter(const syntax::Parameter& parameter, const 
   Operands members;
   for (const syntax::TypeName& type : parameter.types) {
     port.name = member_name(symbol->name.text, members.size(), parameter.types.size());
+    const auto is_namesake = [&](const Symbol* other) {
+      return other->types.size() == 1 && other->name.text == port.name;
+    };
+    if (parameter.types.size() > 1 && std::ranges::any_of(entry_.parameters, is_namesake)) {
+      diagnostics_.error(
+          symbol->name.location,
+          fmt::format("a caller knows a member of this tuple as '{}', which is another parameter",
+                      port.name),
+          "rename one of them");
+    }
     function_.parameters.push_back(port);
     const int number = static_cast<int>(function_.parameters.size()) - 1;
     members.push_back(Operand::of(build_.parameter(number, type.element, shape_of(type))));
@@ -155,51 +172,73 @@ Operands Translator::call(const FunctionInfo& function, std::vector<Operands> ar
                           const std::vector<Location>& locations) {
   const bool had_fast_math = build_.has_fast_math;
   Frame caller = std::exchange(frame_, enter(function));
-  const auto& parameters = function.syntax->parameters;
-  const auto describe_argument = [&](std::size_t at) {
-    return fmt::format("'{}' of '{}'", parameters[at].name.text, function.syntax->name.text);
-  };
-
+  for (std::size_t at = arguments.size(); at < function.parameters.size(); ++at) {
+    arguments.push_back(values_as(*function.syntax->parameters[at].default_value,
+                                  elements_of(function.parameters[at]->types)));
+  }
   // Sizes come first, since any shape may use them.
-  for (std::size_t at = 0; at < parameters.size(); ++at) {
-    if (at == arguments.size()) {
-      arguments.push_back(
-          values_as(*parameters[at].default_value, elements_of(function.parameters[at]->types)));
-    }
-    if (function.parameters[at]->kind != Symbol::Kind::size) continue;
-    arrays_.require_nonnegative(arguments[at][0].value, locations[at],
-                                "the size " + describe_argument(at));
-    bind(function.parameters[at], arguments[at]);
-  }
-  for (std::size_t at = 0; at < parameters.size(); ++at) {
-    for (std::size_t member = 0; member < arguments[at].size(); ++member) {
-      const auto& shape = parameters[at].types[member].shape;
-      for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-        const Symbol* size = info(*shape[axis]).symbol;
-        if (size == nullptr || size->kind != Symbol::Kind::size || frame_.bindings.contains(size))
-          continue;
-        bind(size, {Operand::of(arguments[at][member].shape[axis])});
-      }
-    }
-  }
-  for (std::size_t at = 0; at < parameters.size(); ++at) {
-    for (std::size_t member = 0; member < arguments[at].size(); ++member) {
-      Operand& argument = arguments[at][member];
-      argument = arrays_.conform(argument, shape_of(parameters[at].types[member]), locations[at],
-                                 describe_argument(at));
-      const bool stays_lazy = argument.is_selection || !arrays_.can_define(argument.shape);
-      if (!stays_lazy || is_scheduled(parameters[at].name.text))
-        argument = arrays_.store(argument, locations[at]);
-      if (argument.value != nullptr && argument.is_array())
-        ir::suggest_name(argument.value, parameters[at].name.text);
-    }
-    bind(function.parameters[at], arguments[at]);
+  bind_sizes(function, arguments, locations);
+  for (std::size_t at = 0; at < arguments.size(); ++at) {
+    bind_argument(function, at, std::move(arguments[at]), locations[at]);
   }
 
   Operands results = run_body(function);
   frame_ = std::move(caller);
   build_.has_fast_math = had_fast_math;
   return results;
+}
+
+/// A size that is no parameter takes the extent of the first axis that it names.
+void Translator::bind_sizes(const FunctionInfo& function, const std::vector<Operands>& arguments,
+                            const std::vector<Location>& locations) {
+  for (std::size_t at = 0; at < arguments.size(); ++at) {
+    if (function.parameters[at]->kind != Symbol::Kind::size) continue;
+    arrays_.require_nonnegative(arguments[at][0].value, locations[at],
+                                "the size " + describe_parameter(function, at));
+    bind(function.parameters[at], arguments[at]);
+  }
+  const auto bind_extents = [&](const syntax::TypeName& type, const Operand& argument) {
+    for (std::size_t axis = 0; axis < type.shape.size(); ++axis) {
+      const Symbol* size = info(*type.shape[axis]).symbol;
+      if (size != nullptr && size->kind == Symbol::Kind::size && !frame_.bindings.contains(size)) {
+        bind(size, {Operand::of(argument.shape[axis])});
+      }
+    }
+  };
+  for (std::size_t at = 0; at < arguments.size(); ++at) {
+    for (std::size_t member = 0; member < arguments[at].size(); ++member) {
+      bind_extents(function.syntax->parameters[at].types[member], arguments[at][member]);
+    }
+  }
+}
+
+void Translator::bind_argument(const FunctionInfo& function, std::size_t at, Operands members,
+                               Location location) {
+  const syntax::Parameter& parameter = function.syntax->parameters[at];
+  for (std::size_t member = 0; member < members.size(); ++member) {
+    Operand& argument = members[member];
+    argument = arrays_.conform(argument, shape_of(parameter.types[member]), location,
+                               describe_parameter(function, at));
+    const bool stays_lazy = argument.is_selection || !arrays_.can_define(argument.shape);
+    if (!stays_lazy || is_scheduled(parameter.name.text))
+      argument = arrays_.store(argument, location);
+    if (argument.value != nullptr && argument.is_array())
+      ir::suggest_name(argument.value, parameter.name.text);
+  }
+  bind(function.parameters[at], std::move(members));
+}
+
+/// Until it is assigned, a result holds placeholders of its shape.
+void Translator::declare_result(const syntax::Parameter& result, const Symbol* symbol) {
+  Operands placeholders;
+  for (const syntax::TypeName& type : result.types) {
+    const Values shape = type.is_filtered ? Values{build_.integer(0)} : shape_of(type);
+    arrays_.check_definable(shape, type.location);
+    placeholders.push_back(Operand::of(shape.empty() ? build_.zero(type.element)
+                                                     : build_.undefined(type.element, shape)));
+    if (type.is_filtered) placeholders.back().count = build_.undefined(DType::i64, {});
+  }
+  frame_.bindings[symbol] = {placeholders, false};
 }
 
 Operands Translator::run_body(const FunctionInfo& function) {
@@ -216,15 +255,7 @@ Operands Translator::run_body(const FunctionInfo& function) {
   }
 
   for (std::size_t at = 0; at < function.results.size(); ++at) {
-    Operands placeholders;
-    for (const syntax::TypeName& type : source.results[at].types) {
-      const Values shape = type.is_filtered ? Values{build_.integer(0)} : shape_of(type);
-      arrays_.check_definable(shape, type.location);
-      placeholders.push_back(Operand::of(shape.empty() ? build_.zero(type.element)
-                                                       : build_.undefined(type.element, shape)));
-      if (type.is_filtered) placeholders.back().count = build_.undefined(DType::i64, {});
-    }
-    frame_.bindings[function.results[at]] = {placeholders, false};
+    declare_result(source.results[at], function.results[at]);
   }
   translate(source.body);
 

@@ -58,10 +58,8 @@ Translator::Ranges Translator::open_block(Ranges ranges) {
 Operands Translator::evaluate(const syntax::Filter& filter, const syntax::Expr& expr,
                               const DTypes& types) {
   const Nest nest(*this);
-  const bool is_per_element = build_.is_per_element();
   const std::vector<const syntax::Range*> ranges = pointers_to(filter.clauses.ranges);
   const bool is_ragged = !open_block(ranges).empty();
-  if (is_per_element) throw Diagnostic{expr.location, "code that runs per element cannot filter"};
 
   const auto keep = [&] { return Values{value_as(*filter.value, types[0]).value}; };
   const auto fail_unbounded = [&] {
@@ -170,6 +168,7 @@ Values Translator::finish_reduction(const Reduction& reduction, ir::Block* body)
                          reduction.identities);
   }
   const Nest nest(*this, true);
+  arrays_.is_chosen = nullptr;  // A combiner uses nothing but its operands.
   const Values outer_indices = std::exchange(open_indices_, {});
   build_.open_block();
   std::vector<Operands> sides(2);

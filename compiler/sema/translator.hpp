@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <span>
 #include <unordered_map>
@@ -57,7 +58,8 @@ class Translator {
     bool is_reachable = true;
   };
 
-  /// Restores which indices are open, and which are certain, at the end of a nested piece of code.
+  /// Restores which indices are open, and what is certain to run, at the end of a nested piece of
+  /// code.
   class Nest {
    public:
     explicit Nest(Translator& translator, bool is_conditional = false);
@@ -67,6 +69,7 @@ class Translator {
     Translator& translator_;
     std::size_t open_count_;
     std::optional<ir::Values> certain_;
+    ir::Value* is_chosen_;
   };
 
   // translate_functions.cpp
@@ -75,7 +78,12 @@ class Translator {
   ir::Values entry_results(const Operands& results);
   Operands call(const FunctionInfo& function, std::vector<Operands> arguments,
                 const std::vector<Location>& locations);
+  void bind_sizes(const FunctionInfo& function, const std::vector<Operands>& arguments,
+                  const std::vector<Location>& locations);
+  void bind_argument(const FunctionInfo& function, std::size_t at, Operands members,
+                     Location location);
   Operands run_body(const FunctionInfo& function);
+  void declare_result(const syntax::Parameter& result, const Symbol* symbol);
   ir::Values shape_of(const syntax::TypeName& type);
   void bind(const Symbol* symbol, Operands operands);
   const Operands& read_variable(const Symbol* symbol, Location location);
@@ -101,6 +109,7 @@ class Translator {
   void match_capacities(std::span<ir::Block* const> arms);
 
   // translate_assignments.cpp
+  struct Region;
   void translate(const syntax::Let& let, const syntax::Statement& statement);
   void translate(const syntax::Assignment& assignment, const syntax::Statement& statement);
   Operands define_elements(const syntax::Let& let, const DTypes& types,
@@ -108,6 +117,11 @@ class Translator {
   Operands assign_whole(const syntax::Assignment& assignment, const Operands& old);
   Operands assign_elements(const syntax::Assignment& assignment, const Operands& old,
                            std::size_t first, std::size_t count);
+  Region region_of(const syntax::Assignment& assignment, const Operands& old, std::size_t member);
+  Position locate(const Region& region);
+  ir::Value* new_element(const syntax::Assignment& assignment, const Operand& target,
+                         const Operand& value, const Position& position,
+                         const ir::Values& trailing);
   Operands scatter(const syntax::Assignment& assignment, const Operands& old, std::size_t member);
   Operands assigned_values(const syntax::Assignment& assignment, const Operands& old);
   ir::Values add_trailing_indices(const Operand& target, std::size_t first_axis);
@@ -129,6 +143,9 @@ class Translator {
                  const std::vector<const syntax::Expr*>& operands);
   ir::Values branch(ir::Value* condition, const ir::Builder::Arm& if_true,
                     const ir::Builder::Arm& if_false);
+  Operands constant_as(const Symbol& constant, const DTypes& types);
+  Operands side_as(const syntax::Expr& side, const DTypes& types, const Operand& condition,
+                   bool holds);
   template <class Node>
   Operands evaluate(const Node& node, const syntax::Expr& expr, const DTypes& types);
   Operands evaluate(const syntax::BoolLiteral& literal, const syntax::Expr& expr,
@@ -174,6 +191,7 @@ class Translator {
   Arrays arrays_;
   Frame frame_;
   ir::Values open_indices_;
+  std::map<std::pair<const Symbol*, DTypes>, Operands> folded_constants_;
   int height_ = 0;
 };
 

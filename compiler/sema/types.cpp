@@ -38,7 +38,7 @@ bool literals_fit(const Type& value, DType type) {
 /// Whether a flexible value is the same in the storage type as in a wider one.
 bool is_exact_in(const Type& value, DType type) {
   if (!is_float(type))
-    return is_integer(type) && !is_float(value.element) && literals_fit(value, type);
+    return is_integer(type) && !is_float(value.element) && value.integers.fits(type);
   return value.literal && round_to(type, value.literal->as_real()) == value.literal->as_real();
 }
 
@@ -129,11 +129,22 @@ Type folded(Primitive primitive, Location location, const std::vector<Typed>& op
   return result;
 }
 
+void check_integers(std::string_view name, const std::vector<Typed>& operands) {
+  for (const auto& [type, location] : operands) {
+    if (!is_float(type.element)) continue;
+    throw Diagnostic{
+        location, fmt::format("'{}' needs integers, but this is {}", name, name_of(type.element)),
+        name == "^" ? "for a power, write 'pow(x, y)'" : ""};
+  }
+}
+
 Operation check_shift(const Typed& value, const Typed& count) {
   const DType count_type = promoted(settled(count).element);
   const DType type = value.type.is_flexible() ? count_type : promoted(value.type.element);
   check_conversion(value, type);
-  return {{.element = type, .rank = common_rank({value, count})}, type};
+  return {
+      {.element = type, .rank = common_rank({value, count}), .is_quotient = value.type.is_quotient},
+      type};
 }
 
 }  // namespace
@@ -230,14 +241,7 @@ Type either_type(const std::vector<Typed>& choices) {
 
 Operation check_operation(Primitive primitive, std::string_view name, Location location,
                           const std::vector<Typed>& operands) {
-  for (const Typed& operand : operands) {
-    if (needs_integers(primitive) && is_float(operand.type.element)) {
-      throw Diagnostic{
-          operand.location,
-          fmt::format("'{}' needs integers, but this is {}", name, name_of(operand.type.element)),
-          name == "^" ? "for a power, write 'pow(x, y)'" : ""};
-    }
-  }
+  if (needs_integers(primitive)) check_integers(name, operands);
   const bool are_literals =
       std::ranges::all_of(operands, [](const Typed& o) { return o.type.literal.has_value(); });
   const bool keeps_type = ir::result_type(primitive, DType::f64) == DType::f64;

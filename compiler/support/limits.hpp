@@ -11,7 +11,7 @@ constexpr int kNesting = 200;
 /// The height of an expression's tree, which a chain such as `a + b + c` adds to.
 constexpr int kExpressionHeight = 1000;
 constexpr int kImportDepth = 64;
-/// The height of an expression's tree, with the functions and constants that it uses inlined.
+/// Expressions, statements and indices inside each other, with functions and constants inlined.
 constexpr int kInlinedHeight = 3000;
 /// Operations of one entry point, with all its calls inlined.
 constexpr std::size_t kInlinedOperations = 500'000;

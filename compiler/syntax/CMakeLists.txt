@@ -1,4 +1,4 @@
 heddle_library(syntax
-  SOURCES lexer.cpp parse_declarations.cpp parse_expressions.cpp parse_statements.cpp parser.cpp
+  SOURCES habits.cpp lexer.cpp parse_declarations.cpp parse_expressions.cpp parse_statements.cpp parser.cpp
           print_ast.cpp
   USES heddle_support)

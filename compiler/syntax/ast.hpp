@@ -227,6 +227,7 @@ struct File {
   std::vector<Constant> constants;
   std::vector<Function> functions;
   std::vector<Schedule> schedules;
+  bool has_lost_names = false;  ///< A syntax error hid what some declaration defines.
 };
 
 /// An indented tree, for `heddle emit --stage ast`.

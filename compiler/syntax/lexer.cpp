@@ -116,7 +116,14 @@ class Lexer {
     if (stray < ' ' || stray == '\x7f') {
       return reject(fmt::format("unexpected control character {:#04x}", static_cast<int>(stray)));
     }
-    return reject(fmt::format("unexpected character '{}'", stray));
+    if (stray == '\'') {
+      const std::size_t close = text_.find_first_of("'\n", at_);
+      if (close != std::string_view::npos && text_[close] == stray) at_ = close + 1;
+      return reject("unexpected single quote", "a label or a path stands in double quotes");
+    }
+    return reject(
+        fmt::format("unexpected character '{}'", stray),
+        stray == '@' ? "a matrix product reads 'c[i, j] = sum(a[i, k] * b[k, j] for k < n);'" : "");
   }
 
   Token::Kind scan_word() {
@@ -157,6 +164,10 @@ class Lexer {
     if (!continues_name(peek())) return kind;
     const std::string_view number = scanned().text();
     skip_while(continues_name);
+    const std::string_view suffix = scanned().text().substr(number.size());
+    if (std::string_view("fFuUlLi").find(suffix.front()) == std::string_view::npos) {
+      return reject("this is not a number", "numbers read 1000, 0xff, 1.5 or 1e-3");
+    }
     return reject("a number takes no suffix",
                   fmt::format("write {}: a literal takes the type that its context needs", number));
   }

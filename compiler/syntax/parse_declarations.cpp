@@ -1,31 +1,20 @@
-#include <map>
 #include <utility>
 
 #include "syntax/parser.hpp"
 
 namespace heddle::syntax {
-namespace {
-
-std::string type_fix(std::string_view word) {
-  static const std::map<std::string_view, std::string_view> kForeignTypes = {
-      {"float", "f32"},   {"double", "f64"},   {"half", "f16"},    {"int", "i32"},
-      {"long", "i64"},    {"unsigned", "u32"}, {"short", "i16"},   {"char", "i8"},
-      {"size_t", "size"}, {"float32", "f32"},  {"float64", "f64"}, {"int32", "i32"},
-      {"int64", "i64"},   {"uint8", "u8"},     {"uint8_t", "u8"},  {"int64_t", "i64"}};
-  const auto found = kForeignTypes.find(word);
-  if (found != kForeignTypes.end()) return fmt::format("write '{}'", found->second);
-  return "the types are bool, i8 to i64, u8 to u64, f16, bf16, f32, f64 and size";
-}
-
-}  // namespace
 
 File Parser::parse_file() {
   File file;
   while (peek().kind != Token::Kind::end && !diagnostics_.is_full()) {
     const std::size_t start = next_;
+    const auto name_count = [&] { return file.functions.size() + file.constants.size(); };
+    const std::size_t earlier_names = name_count();
+    const bool may_name = !peek().is("schedule");
     try {
       parse_declaration(file);
     } catch (const Abandoned&) {
+      if (may_name && name_count() == earlier_names) file.has_lost_names = true;
       if (next_ == start) take();
       while (!at_declaration()) take();
     }
@@ -34,16 +23,17 @@ File Parser::parse_file() {
 }
 
 void Parser::parse_declaration(File& file) {
+  const int earlier_failures = failures_;
   if (accept("fn")) {
     file.functions.push_back({.name = expect_name("a function name"), .has_errors = true});
-    const int earlier_failures = failures_;
     parse_function(file.functions.back());
     file.functions.back().has_errors = failures_ > earlier_failures;
   } else if (accept("const")) {
     file.constants.push_back({.name = expect_name("a constant's name")});
     expect("=",
            "a constant takes its type where it is used; to fix one, cast: 'const k = f64(1);'");
-    file.constants.back().value = parse_expression();
+    ExprPtr value = parse_expression();
+    if (failures_ == earlier_failures) file.constants.back().value = std::move(value);
     expect_semicolon();
   } else if (accept("import")) {
     if (peek().kind != Token::Kind::string) fail_expecting("a path in double quotes");
@@ -96,7 +86,13 @@ TypeNames Parser::parse_types() {
 }
 
 TypeName Parser::parse_type() {
-  if (peek().kind != Token::Kind::type) fail_expecting("a type", type_fix(peek().text()));
+  if (peek().kind != Token::Kind::type) {
+    const std::string_view own = foreign_type(peek().text());
+    fail_expecting("a type",
+                   own.empty()
+                       ? "the types are bool, i8 to i64, u8 to u64, f16, bf16, f32, f64 and size"
+                       : fmt::format("write '{}'", own));
+  }
   const Token& word = take();
   TypeName type{.element = parse_dtype(word.text()).value_or(DType::i64),
                 .is_size = word.text() == "size"};

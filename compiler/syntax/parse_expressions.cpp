@@ -100,7 +100,7 @@ ExprPtr Parser::parse_primary() {
   if (token.is("(")) return parse_parentheses();
   if (token.is("[")) return parse_brackets();
   if (token.is("{")) return make(parse_block_expression(), token.location);
-  fail_expecting("an expression", token.is("if") ? "write 'condition ? a : b'" : "");
+  fail_expecting("an expression");
 }
 
 ExprPtr Parser::parse_number() {
@@ -115,6 +115,10 @@ ExprPtr Parser::parse_number() {
   }
   const bool is_hex = digits.starts_with("0x") || digits.starts_with("0X");
   if (is_hex) digits.remove_prefix(2);
+  if (!is_hex && digits.size() > 1 && digits.starts_with('0')) {
+    diagnostics_.warning(token.location, "this number is decimal, not octal",
+                         "drop the leading zero");
+  }
   std::uint64_t value = 0;
   if (std::from_chars(digits.begin(), digits.end(), value, is_hex ? 16 : 10).ec != std::errc()) {
     fail(token.location, "this number does not fit in 64 bits", "for a float, add '.0'");
@@ -182,7 +186,8 @@ bool Parser::at_range(std::size_t ahead) const {
 Range Parser::parse_range() {
   const Nested nested(*this);
   Range range{.index = expect_name("an index")};
-  const std::string fix = fmt::format("write '{0} < n' or '{0} in a..b'", range.index.text);
+  const std::string fix = fmt::format("write '{0} < n' or '{0} in a..b'",
+                                      range.index.text == "n" ? "i" : range.index.text);
   if (accept("in")) {
     range.start = parse_binary(kComparison + 1);
     range.includes_end = accept("..=");

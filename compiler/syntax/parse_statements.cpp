@@ -11,16 +11,23 @@ bool is_assignment_symbol(const Token& token) {
 
 bool is_min_or_max(const Token& token) { return token.text() == "min" || token.text() == "max"; }
 
+bool ends_item(const Token& token) {
+  return token.is(",") || token.is("]") || token.is(";") || token.kind == Token::Kind::end;
+}
+
 }  // namespace
 
 Statements Parser::parse_body() {
   const Nested nested(*this);
-  expect("{");
+  const Location opening = peek().location;
+  expect("{", "a body always stands in braces");
   Statements statements;
   while (!peek().is("}") && !at_declaration() && !diagnostics_.is_full()) {
     parse_statement_into(statements);
   }
-  expect("}");
+  if (!accept("}")) {
+    fail_expecting("'}'", fmt::format("close the '{{' on line {}", opening.line()));
+  }
   return statements;
 }
 
@@ -35,23 +42,24 @@ BlockExpr Parser::parse_block_expression() {
   return block;
 }
 
-/// Looks past `a`, `(a, b)`, `.mode` and `[...]` for an assignment's operator.
-bool Parser::at_assignment() const {
+/// The number of tokens in `a` or `(a, b)`, with `.mode` and `[...]`; 0 if there is no target here.
+std::size_t Parser::target_length() const {
   std::size_t ahead = 1;
   if (peek().is("(")) {
     while (peek(ahead).kind == Token::Kind::name || peek(ahead).is(",")) ++ahead;
-    if (!peek(ahead++).is(")")) return false;
+    if (!peek(ahead++).is(")")) return 0;
   } else if (peek().kind != Token::Kind::name) {
-    return false;
+    return 0;
   }
   if (peek(ahead).is(".")) ahead += 2;
-  for (int depth = 0; depth > 0 || peek(ahead).is("["); ++ahead) {
-    if (peek(ahead).kind == Token::Kind::end) return false;
-    if (peek(ahead).is("[")) ++depth;
-    if (peek(ahead).is("]")) --depth;
-  }
-  return is_assignment_symbol(peek(ahead)) ||
-         (is_min_or_max(peek(ahead)) && peek(ahead + 1).is("="));
+  while (peek(ahead).is("[")) ahead = past_group(ahead);
+  return ahead;
+}
+
+bool Parser::at_assignment() const {
+  const std::size_t length = target_length();
+  return length > 0 && (is_assignment_symbol(peek(length)) ||
+                        (is_min_or_max(peek(length)) && peek(length + 1).is("=")));
 }
 
 bool Parser::at_statement() const {
@@ -99,33 +107,6 @@ Statement Parser::parse_statement() {
   return finish(std::move(node));
 }
 
-/// Recognises the habits of other languages, to say what to write instead.
-void Parser::fail_statement() {
-  const Token& first = peek();
-  if (first.text() == "return") {
-    fail(first.location, "there is no 'return'",
-         "assign to the result by its name, or end a block with its value");
-  }
-  if (first.text() == "continue") {
-    fail(first.location, "there is no 'continue'", "put the rest of the loop's body in an 'if'");
-  }
-  if (first.text() == "print") {
-    fail(first.location, "'print' is an expression", "write 'let shown = print(\"label\", x);'");
-  }
-  if (peek(1).kind == Token::Kind::name &&
-      (peek(2).is("=") || peek(2).is(";") || peek(2).is("["))) {
-    fail(first.location, "a declaration starts with 'let' or 'var'",
-         fmt::format("write 'let {} = ...;', or 'var' if it changes", peek(1).text()));
-  }
-  if (peek(1).is("++")) {
-    fail(peek(1).location, "there is no '++'", fmt::format("write '{} += 1;'", first.text()));
-  }
-  if (peek(2).is("=") || (peek(1).kind == Token::Kind::symbol && peek(1).text().ends_with('='))) {
-    fail(peek(1).location, "the assignments are =, +=, -=, *=, /=, min= and max=");
-  }
-  fail_expecting("a statement");
-}
-
 std::vector<Identifier> Parser::parse_names() {
   if (!accept("(")) return {expect_name("a name")};
   if (peek().is(")")) fail_expecting("a name");
@@ -165,14 +146,13 @@ Assignment Parser::parse_assignment() {
 }
 
 TargetSubscript Parser::parse_target_subscript() {
+  if (!at_range()) return parse_expression();
   // `i < n` is a range, but it may also be how `i < n ? 0 : 1` starts.
-  const std::size_t start = next_;
-  if (at_range()) {
-    Range range = parse_range();
-    if (peek().is(",") || peek().is("]")) return range;
-    next_ = start;
+  for (std::size_t ahead = 0; !ends_item(peek(ahead)); ahead = past_group(ahead)) {
+    const Token& token = peek(ahead);
+    if (token.is("?") || token.is("&&") || token.is("||")) return parse_expression();
   }
-  return parse_expression();
+  return parse_range();
 }
 
 For Parser::parse_for() {

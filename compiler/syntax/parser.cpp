@@ -39,6 +39,22 @@ const Token& Parser::peek(std::size_t ahead) const {
   return tokens_[std::min(next_ + ahead, tokens_.size() - 1)];
 }
 
+const Token& Parser::behind(std::size_t back) const {
+  return tokens_[next_ - std::min(back, next_)];
+}
+
+/// How far ahead the token at `ahead` ends, with all that it encloses if it opens a bracket.
+std::size_t Parser::past_group(std::size_t ahead) const {
+  int depth = 0;
+  do {
+    const Token& token = peek(ahead++);
+    if (token.kind == Token::Kind::end) break;
+    if (token.is("(") || token.is("[") || token.is("{")) ++depth;
+    if (token.is(")") || token.is("]") || token.is("}")) --depth;
+  } while (depth > 0);
+  return ahead;
+}
+
 const Token& Parser::take() {
   const Token& token = peek();
   if (token.kind != Token::Kind::end) ++next_;
@@ -57,10 +73,11 @@ void Parser::expect(std::string_view spelling, std::string fix) {
 
 void Parser::expect_semicolon() {
   if (accept(";")) return;
-  const Location place = tokens_[next_ - 1].location.after();
+  const Location place = behind(1).location.after();
   const bool ends_here =
       peek().is("}") || peek().kind == Token::Kind::end || peek().location.line() > place.line();
   if (!ends_here) fail_expecting("';'");
+  if (const std::string fix = floor_division_fix(); !fix.empty()) fail(place, "expected ';'", fix);
   // What was meant is plain, so the rest of the function can still be checked.
   diagnostics_.error(place, "expected ';'", "end the statement with a semicolon");
 }
@@ -76,9 +93,7 @@ Identifier Parser::expect_name(std::string_view what) {
   return {std::string(token.text()), token.location};
 }
 
-Location Parser::since(const Location& start) const {
-  return start.through(tokens_[next_ - 1].location);
-}
+Location Parser::since(const Location& start) const { return start.through(behind(1).location); }
 
 void Parser::fail(Location location, std::string message, std::string fix) {
   // The lexer has already said what is wrong with an invalid token.
@@ -93,6 +108,10 @@ void Parser::fail_expecting(std::string_view what, std::string fix) {
   const std::string found = peek().kind == Token::Kind::end
                                 ? "the end of the file"
                                 : fmt::format("'{}'", peek().text().substr(0, 40));
+  if (std::string swallowed = floor_division_fix(); !swallowed.empty()) {
+    fail(behind(1).location.after(), fmt::format("expected {}", what), std::move(swallowed));
+  }
+  if (fix.empty()) fix = habit_fix();
   fail(peek().location, fmt::format("expected {}, found {}", what, found), std::move(fix));
 }
 

@@ -34,6 +34,8 @@ class Parser {
 
   // parser.cpp
   const Token& peek(std::size_t ahead = 0) const;
+  const Token& behind(std::size_t back) const;
+  std::size_t past_group(std::size_t ahead) const;
   const Token& take();
   bool accept(std::string_view spelling);
   void expect(std::string_view spelling, std::string fix = {});
@@ -58,6 +60,13 @@ class Parser {
     return items;
   }
 
+  // habits.cpp
+  std::string floor_division_fix() const;
+  std::string habit_fix() const;
+  /// Heddle's name for a type of C++ or NumPy, or nothing.
+  static std::string_view foreign_type(std::string_view word);
+  [[noreturn]] void fail_statement();
+
   // parse_declarations.cpp
   void parse_declaration(File& file);
   void parse_function(Function& function);
@@ -71,11 +80,11 @@ class Parser {
   // parse_statements.cpp
   Statements parse_body();
   BlockExpr parse_block_expression();
+  std::size_t target_length() const;
   bool at_assignment() const;
   bool at_statement() const;
   void parse_statement_into(Statements& statements);
   Statement parse_statement();
-  [[noreturn]] void fail_statement();
   std::vector<Identifier> parse_names();
   Let parse_let();
   Assignment parse_assignment();
