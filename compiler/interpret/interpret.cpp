@@ -55,7 +55,7 @@ class Interpreter {
     std::vector<HostArray> results;
     std::size_t next = 0;
     for (const ir::Result& result : function_.results) {
-      results.push_back(take_result(std::move(yields[next]), function_.body().yields[next]->type));
+      results.push_back(take_result(yields[next], function_.body().yields[next]->type));
       ++next;
       if (result.is_filtered) results.back().truncate(yields[next++].array->get(0).integer);
     }
@@ -63,7 +63,7 @@ class Interpreter {
   }
 
  private:
-  static HostArray take_result(Cell cell, DType type) {
+  static HostArray take_result(const Cell& cell, DType type) {
     if (cell.array) return cell.array.use_count() == 1 ? std::move(*cell.array) : *cell.array;
     HostArray scalar(type, {});
     scalar.set(0, cell.scalar);
