@@ -137,7 +137,9 @@ Value* Builder::simplify(Primitive primitive, const Values& operands) {
     if (facts_.proves_nonnegative(b->form - a->form)) return wants_less ? a : b;
     if (facts_.proves_nonnegative(a->form - b->form)) return wants_less ? b : a;
   }
-  return primitive == Primitive::div && b->is(1) ? a : nullptr;
+  if (primitive == Primitive::mul && a->is(1)) return b;
+  if (primitive == Primitive::add && b->is(0)) return a;
+  return (primitive == Primitive::div || primitive == Primitive::mul) && b->is(1) ? a : nullptr;
 }
 
 Value* Builder::simplify_logic(Primitive primitive, const Values& operands) {

@@ -158,7 +158,19 @@ Values Builder::reduce(Block* body, std::vector<Combiner> combiners, Values iden
                    .operands = std::move(identities),
                    .body = body,
                    .combiners = std::move(combiners)});
-  return add_results_like(op, op->operands);
+  add_results_like(op, op->operands);
+  // These kinds only choose among their terms, so an index that they find can be narrow.
+  std::size_t at = 0;
+  for (const Combiner& combiner : op->combiners) {
+    const bool chooses =
+        combiner.kind >= Combiner::Kind::min && combiner.kind != Combiner::Kind::custom;
+    for (int member = 0; member < combiner.width; ++member, ++at) {
+      if (chooses)
+        op->results[at]->interval =
+            either_of(op->operands[at]->interval, body->yields[at]->interval);
+    }
+  }
+  return op->results;
 }
 
 Values Builder::scan(Block* body, std::vector<Combiner> combiners, Values identities, int axis,

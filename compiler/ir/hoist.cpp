@@ -26,7 +26,7 @@ struct ScanAxis {
 struct Candidate {
   const Op* op;
   std::vector<const Block*> path;  ///< From the owner's body down to the block of `op`.
-  Values axes;                     ///< The owner's indices that it depends on.
+  Values axes;                     ///< The indices around it that it depends on.
   std::optional<ScanAxis> scan;
 };
 
@@ -47,7 +47,7 @@ bool is_costly(const Op& op) {
 class CandidateFinder {
  public:
   explicit CandidateFinder(const Op& owner) : owner_(owner) {
-    for (Value* index : owner.body->indices) dependents_[index] = dependents({index}, *owner.body);
+    for (Value* index : owner.body->indices) dependents_[index] = dependents(index, *owner.body);
     if (has_known_ranges(*owner.body)) search({owner.body}, {});
   }
 
@@ -56,10 +56,11 @@ class CandidateFinder {
  private:
   /// `inner_indices` are those of the reductions on the path.
   void search(const std::vector<const Block*>& path, const Values& inner_indices) {
-    const ValueSet inner = dependents(inner_indices, *owner_.body);
+    const ValueSet inner =
+        inner_indices.empty() ? ValueSet{} : dependents(inner_indices, *inner_indices[0]->block);
     for (const Op* op : path.back()->ops) {
       if (op->kind == OpKind::reduce || op->kind == OpKind::loop) {
-        if (!uses_any(*op, inner) && consider(*op, path, !inner_indices.empty())) continue;
+        if (consider(*op, path, inner_indices, uses_any(*op, inner))) continue;
       }
       const bool enters_branch = op->kind == OpKind::branch && inner_indices.empty();
       if (!enters_branch && !(op->kind == OpKind::reduce && has_known_ranges(*op->body))) continue;
@@ -74,14 +75,22 @@ class CandidateFinder {
     }
   }
 
-  bool consider(const Op& op, const std::vector<const Block*>& path, bool is_in_reduction) {
+  bool consider(const Op& op, const std::vector<const Block*>& path, const Values& inner_indices,
+                bool uses_inner) {
     Candidate candidate{&op, path};
     for (Value* index : owner_.body->indices) {
       if (!uses_any(op, dependents_[index])) continue;
       candidate.axes.push_back(index);
       if (!candidate.scan && op.kind == OpKind::reduce) candidate.scan = find_scan(op, index);
     }
-    const bool repeats = is_in_reduction || candidate.axes.size() < owner_.body->indices.size();
+    if (uses_inner && !candidate.scan) return false;
+    // A scan gets an axis for each index of the reductions around it that it uses.
+    for (Value* index : inner_indices) {
+      if (uses_inner && uses_any(op, dependents(Values{index}, *index->block)))
+        candidate.axes.push_back(index);
+    }
+    const bool repeats =
+        !inner_indices.empty() || candidate.axes.size() < owner_.body->indices.size();
     const bool can_move = !op.results.empty() &&
                           std::ranges::none_of(op.results, &Value::is_array) && !has_effects(op);
     if (!candidate.scan && !(repeats && can_move && is_costly(op))) return false;

@@ -103,6 +103,29 @@ Values Rewriter::add_indices(const Block& block) {
   return indices;
 }
 
+std::vector<Range> Rewriter::mapped_ranges(const Values& indices) {
+  std::vector<Range> ranges;
+  for (const Value* index : indices) ranges.push_back(mapped(index->range));
+  return ranges;
+}
+
+Value* Rewriter::point_count(const std::vector<Range>& box) {
+  Value* count = builder_.integer(1);
+  for (const Range& range : box) count = builder_.mul(count, builder_.length_of(range));
+  return count;
+}
+
+Values Rewriter::point_at(const std::vector<Range>& box, Value* position) {
+  Values point(box.size());
+  for (std::size_t axis = box.size(); axis-- > 0;) {
+    Value* length = builder_.length_of(box[axis]);
+    point[axis] =
+        builder_.add(axis == 0 ? position : builder_.mod(position, length), box[axis].start);
+    if (axis > 0) position = builder_.div(position, length);
+  }
+  return point;
+}
+
 Block* Rewriter::copy_block(const Block& block) {
   builder_.open_block();
   add_indices(block);

@@ -46,6 +46,11 @@ class Rewriter {
   void map(const Value* old, Value* replacement);
   void map(const Values& old, const Values& replacements);
 
+  /// The point of a box that is the `position`-th in row-major order.
+  Values point_at(const std::vector<Range>& box, Value* position);
+  Value* point_count(const std::vector<Range>& box);
+  std::vector<Range> mapped_ranges(const Values& indices);
+
   const Function& source() const { return source_; }
   Builder& build() { return builder_; }
 

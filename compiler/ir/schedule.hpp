@@ -50,6 +50,8 @@ struct Directive {
   int priority = 0;
   std::vector<Space> spaces;
   std::map<LaunchOption, LaunchNumbers> launch;
+  /// Set when the planner made this line, not the user: why it did.
+  std::string reason;
 };
 using Directives = std::vector<const Directive*>;
 

@@ -95,6 +95,12 @@ bool is_defined_in(const Value* value, const Block& block) {
   return around != nullptr;
 }
 
+bool is_within(const Op& op, const Op& outer) {
+  const Op* around = &op;
+  while (around != nullptr && around != &outer) around = around->parent->parent;
+  return around != nullptr;
+}
+
 const Op& enclosing(const Op& op, OpKind kind) {
   const Op* around = op.parent->parent;
   while (around->kind != kind) around = around->parent->parent;
@@ -133,6 +139,12 @@ OpSet slice(const Values& roots, const Block& scope,
 
 ValueSet dependents(const Values& sources, const Block& scope) {
   ValueSet found(sources.begin(), sources.end());
+  add_dependents(scope, found);
+  return found;
+}
+
+ValueSet dependents(const Value* source, const Block& scope) {
+  ValueSet found = {source};
   add_dependents(scope, found);
   return found;
 }

@@ -26,6 +26,8 @@ Values free_values(const Op& op);
 /// Whether one of the operation's blocks uses the value.
 bool is_used_inside(const Value* value, const Op& op);
 bool is_defined_in(const Value* value, const Block& block);
+/// Whether `op` is `outer`, or is somewhere inside it.
+bool is_within(const Op& op, const Op& outer);
 /// The nearest operation of that kind around `op`.
 const Op& enclosing(const Op& op, OpKind kind);
 
@@ -44,6 +46,7 @@ OpSet slice(const Values& roots, const Block& scope,
 /// `sources`, and all values inside `scope` that depend on them. An index depends on its bounds,
 /// and a loop's carried values on all that the loop uses.
 ValueSet dependents(const Values& sources, const Block& scope);
+ValueSet dependents(const Value* source, const Block& scope);
 bool uses_any(const Op& op, const ValueSet& values);
 
 }  // namespace heddle::ir
