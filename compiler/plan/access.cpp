@@ -1,0 +1,179 @@
+#include "plan/access.hpp"
+
+#include <algorithm>
+
+#include "plan/requests.hpp"
+
+namespace heddle::plan {
+namespace {
+
+using ir::Op;
+using ir::OpKind;
+using ir::Value;
+
+/// The number whose quotient and remainder by `extent` these are, if there is one.
+Value* undivided(const Value* quotient, const Value* remainder, const Value* extent) {
+  const Op* a = quotient->op;
+  const Op* b = remainder->op;
+  const bool matches = a != nullptr && b != nullptr && a->is(ir::Primitive::div) &&
+                       b->is(ir::Primitive::mod) && a->operands == b->operands &&
+                       a->operands[1] == extent;
+  return matches ? a->operands[0] : nullptr;
+}
+
+ir::Affine see_through_borders(const Value* subscript, const ir::OpSet* only) {
+  ir::Affine form = subscript->form;
+  for (const auto& [atom, coefficient] : subscript->form.terms) {
+    if (atom->op == nullptr || atom->op->kind != OpKind::border ||
+        (only != nullptr && !only->contains(atom->op)))
+      continue;
+    const ir::Affine inner = see_through_borders(atom->op->operands[0], only);
+    if (inner.is_tame() && form.is_tame()) form = form.substitute(atom, inner);
+  }
+  return form;
+}
+
+}  // namespace
+
+std::vector<AddressTerm> address_of(const Value* array, const ir::Values& subscripts) {
+  std::vector<AddressTerm> terms;
+  for (int axis = 0; axis < array->rank(); ++axis) {
+    if (array->shape[axis]->is(1)) continue;
+    Value* whole = terms.empty()
+                       ? nullptr
+                       : undivided(terms.back().subscript, subscripts[axis], array->shape[axis]);
+    if (whole != nullptr) terms.pop_back();
+    terms.push_back({whole != nullptr ? whole : subscripts[axis], axis});
+  }
+  return terms;
+}
+
+ir::Affine without_borders(const Value* subscript) {
+  return see_through_borders(subscript, nullptr);
+}
+
+ir::Affine without_borders(const Value* subscript, const ir::OpSet& idle) {
+  return see_through_borders(subscript, &idle);
+}
+
+bool is_stage_definition(const Op& op) {
+  return op.kind == OpKind::generate && std::ranges::any_of(op.results, [](const Value* array) {
+           return placement_of(array).is_staged();
+         });
+}
+
+bool is_long(const Op& reduction) {
+  constexpr std::int64_t kLongestUnrolled = 64;
+  constexpr std::int64_t kLargestWindow = 256;
+  const std::int64_t most = reduction.body->indices.size() > 1 ? kLargestWindow : kLongestUnrolled;
+  return reduction.kind == OpKind::reduce && trip_count(*reduction.body).value_or(most + 1) > most;
+}
+
+KernelAccesses::KernelAccesses(const Op& kernel) : kernel_(kernel) {
+  ir::walk(*kernel.body, [&](const Op& op) {
+    const Value* array = nullptr;
+    if (op.kind == OpKind::write && &enclosing(op, OpKind::scatter) == &kernel)
+      array = kernel.results[op.number];
+    if (op.kind == OpKind::read) {
+      const Value* source = op.operands[0];
+      const bool is_local = is_defined_in(source, *kernel.body) &&
+                            (source->op == nullptr || !is_stage_definition(*source->op));
+      if (!is_local) array = source;
+    }
+    if (array != nullptr) accesses_.push_back({&op, array, address_of(array, op.subscripts())});
+  });
+}
+
+const ir::ValueSet& KernelAccesses::dependents_of(const Value* index) {
+  const auto [entry, is_new] = dependents_.try_emplace(index);
+  if (is_new) entry->second = ir::dependents(index, *kernel_.body);
+  return entry->second;
+}
+
+bool KernelAccesses::varies(const Access& access, const Value* index) {
+  return std::ranges::any_of(access.address, [&](const AddressTerm& term) {
+    return dependents_of(index).contains(term.subscript);
+  });
+}
+
+bool KernelAccesses::is_contiguous(const Access& access, const Value* index) {
+  if (access.address.empty()) return false;
+  const ir::Wide step = without_borders(access.address.back().subscript).coefficient_of(index);
+  return (step == 1 || step == -1) &&
+         std::none_of(access.address.begin(), access.address.end() - 1,
+                      [&](const AddressTerm& term) {
+                        return dependents_of(index).contains(term.subscript);
+                      });
+}
+
+bool KernelAccesses::can_move_as_run(const Access& access, const Value* index, int run) {
+  const bool is_power_of_two = (run & (run - 1)) == 0;
+  if (run == 1 || !is_power_of_two || access.op->guard != nullptr || !is_contiguous(access, index))
+    return false;
+  const ir::Affine& last = access.address.back().subscript->form;
+  if (last.coefficient_of(index) != 1) return false;
+  const ir::Affine rest = last.substitute(index, {});
+  const auto moves = [&](const ir::Affine::Term& term) {
+    return dependents_of(index).contains(term.atom);
+  };
+  if (std::ranges::any_of(rest.terms, moves)) return false;
+  if ((rest.interval() + index->range.start->interval).multiple % run != 0) return false;
+
+  // Rows of a symbolic length are looked at when the kernel runs.
+  const ir::Values& shape = access.array->shape;
+  const ir::Values row(
+      shape.begin() + (access.address.size() > 1 ? access.address.end()[-2].last_axis + 1 : 0),
+      shape.end());
+  return access.address.size() == 1 || ir::constant_count(row).value_or(0) % run == 0;
+}
+
+bool KernelAccesses::is_private(const Access& access) {
+  return std::ranges::all_of(kernel_.body->indices, [&](const Value* index) {
+    return longest(index->range) <= 1 || varies(access, index);
+  });
+}
+
+double KernelAccesses::reads_per_point(const Value* array) const {
+  double total = 0;
+  for (const Access& access : accesses_) {
+    if (access.array != array || access.is_write()) continue;
+    double count = 1;
+    for (const ir::Block* block = access.op->parent; block != kernel_.body;
+         block = block->parent->parent) {
+      if (!is_stage_definition(*block->parent))
+        count *= static_cast<double>(trip_count(*block).value_or(1));
+    }
+    total += count;
+  }
+  return total;
+}
+
+bool is_safe_in_place(const Op& scatter, const Value* target) {
+  if (!is_used_inside(target, scatter)) return true;
+  if (scatter.mode != ir::WriteMode::update) return false;
+  const KernelAccesses accesses(scatter);
+  const auto write = std::ranges::find_if(accesses.all(), &Access::is_write);
+  if (write == accesses.all().end()) return true;
+  const ir::Values written = write->op->subscripts();
+  const auto is_harmless = [&](const Op& read) {
+    const ir::Values subscripts = read.subscripts();
+    if (subscripts == written ||
+        (scatter.body->indices.empty() && write->op->parent->parent->kind != OpKind::loop))
+      return true;
+    // Some axis on which all writes are at one position, and the read is at another.
+    for (std::size_t axis = 0; axis < written.size(); ++axis) {
+      const ir::Affine gap = subscripts[axis]->form - written[axis]->form;
+      if (gap.is_constant() && gap.constant != 0 && !is_defined_in(written[axis], *scatter.body))
+        return true;
+    }
+    return false;
+  };
+  return !contains(*scatter.body, [&](const Op& op) {
+    const bool uses_target = std::ranges::count(op.operands, target) > 0;
+    const bool is_in_stage =
+        uses_target && op.parent->parent != &scatter && is_stage_definition(*op.parent->parent);
+    return uses_target && (op.kind != OpKind::read || is_in_stage || !is_harmless(op));
+  });
+}
+
+}  // namespace heddle::plan

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "ir/walk.hpp"
+#include "plan/sizes.hpp"
+
+// The one analysis of how a kernel touches memory, from which every choice is made.
+
+namespace heddle::plan {
+
+/// One summand of an element's offset: `subscript` steps through the axes up to `last_axis`.
+struct AddressTerm {
+  ir::Value* subscript;
+  int last_axis;
+};
+
+/// Axes whose subscripts are the quotient and remainder of one number become one term.
+std::vector<AddressTerm> address_of(const ir::Value* array, const ir::Values& subscripts);
+
+/// The form of a subscript where no border mode changes it.
+ir::Affine without_borders(const ir::Value* subscript);
+/// The same, but only for the border operations in `idle`.
+ir::Affine without_borders(const ir::Value* subscript, const ir::OpSet& idle);
+
+/// A read or a write of an array that is not private to one element.
+struct Access {
+  const ir::Op* op;
+  const ir::Value* array;
+  std::vector<AddressTerm> address;
+
+  bool is_write() const { return op->kind == ir::OpKind::write; }
+};
+
+/// Whether an array inside a kernel stands for one that is staged there, and never stored.
+bool is_stage_definition(const ir::Op& op);
+/// Whether a reduction has too many terms to unroll.
+bool is_long(const ir::Op& reduction);
+
+class KernelAccesses {
+ public:
+  explicit KernelAccesses(const ir::Op& kernel);
+
+  const std::vector<Access>& all() const { return accesses_; }
+  /// The values that change with an index.
+  const ir::ValueSet& dependents_of(const ir::Value* index);
+
+  bool varies(const Access& access, const ir::Value* index);
+  /// Whether a step of the index moves to the next element in memory, borders aside.
+  bool is_contiguous(const Access& access, const ir::Value* index);
+  /// Whether the access to `run` consecutive values of the index can be one aligned move, if the
+  /// array's start and its rows allow.
+  bool can_move_as_run(const Access& access, const ir::Value* index, int run);
+  /// Whether each of the kernel's points has elements of its own in a reduction's access.
+  bool is_private(const Access& access);
+  /// How many elements of the array one point reads, counting its short loops.
+  double reads_per_point(const ir::Value* array) const;
+
+ private:
+  const ir::Op& kernel_;
+  std::vector<Access> accesses_;
+  std::map<const ir::Value*, ir::ValueSet> dependents_;
+};
+
+/// Whether a scatter can overwrite `target` although its body may read it.
+bool is_safe_in_place(const ir::Op& scatter, const ir::Value* target);
+
+}  // namespace heddle::plan

@@ -1,0 +1,207 @@
+// Chooses each kernel's mapping, and rewrites the reductions whose terms go into parts: across
+// blocks, through a kernel of their own, or within a thread, to keep a long float sum accurate.
+
+#include <algorithm>
+#include <utility>
+
+#include "ir/rewriter.hpp"
+#include "plan/access.hpp"
+#include "plan/mapping.hpp"
+
+namespace heddle::plan {
+namespace {
+
+using ir::Block;
+using ir::Op;
+using ir::OpKind;
+using ir::Value;
+using ir::Values;
+
+constexpr std::int64_t kLongestSingleTotal = 16384;
+constexpr std::int64_t kTermsInAPart = 4096;
+
+bool is_long_float_sum(const Op& op) {
+  if (op.kind != OpKind::reduce) return false;
+  double terms = 1;
+  for (const Value* index : op.body->indices) terms *= static_cast<double>(longest(index->range));
+  std::size_t first = 0;
+  for (const ir::Combiner& combiner : op.combiners) {
+    if (combiner.kind == ir::Combiner::Kind::sum && is_float(op.results[first]->type))
+      return terms > kLongestSingleTotal;
+    first += combiner.width;
+  }
+  return false;
+}
+
+class KernelMapper : public ir::Rewriter {
+ public:
+  KernelMapper(const ir::Function& function, const Context& context)
+      : Rewriter(function), context_(context), estimates_(function, context.specialization) {}
+
+  std::map<const Op*, Mapping> mappings;
+
+ private:
+  Values rewrite(const Op& op) override {
+    if (!build().is_per_element())
+      return op.kind == OpKind::scatter ? rewrite_kernel(op) : copy(op);
+    const bool is_collective = std::ranges::count(collectives_, &op) > 0;
+    const bool may_keep_one_total =
+        is_collective && (mapping_.lanes.threads > 1 || mapping_.strategy == Strategy::contraction);
+    const auto parts = partials_.find(&op);
+    const Values results = parts != partials_.end() ? finish(op, parts->second)
+                           : is_long_float_sum(op) && !may_keep_one_total ? sum_in_parts(op, 0)
+                                                                          : copy(op);
+    if (is_collective) new_collectives_.push_back(results[0]->op);
+    return results;
+  }
+
+  /// Records the mapping of the kernel that was just built.
+  Mapping& record(const Block* body, Mapping::Step step) {
+    Mapping& mapping = mappings[body->parent] = mapping_;
+    mapping.step = step;
+    mapping.collectives = std::exchange(new_collectives_, {});
+    mapping.lanes.grid = 0;
+    return mapping;
+  }
+
+  Values rewrite_kernel(const Op& op) {
+    const LaunchRequest request = launch_request_of(op.results);
+    kernel_ = &op;
+    collectives_ = collectives_of(op, request);
+    mapping_ = choose_mapping(op, collectives_, estimates_, context_);
+    apply_request(request, op, collectives_, mapping_);
+
+    if (mapping_.lanes.grid > 1) {
+      check_can_split();
+      for (const Op* reduction : collectives_) partials_[reduction] = reduce_parts(*reduction);
+    }
+
+    Block* body = copy_block(*op.body);
+    const Values results = build().scatter(body, mapped(op.operands), op.mode);
+    record(body, mapping_.lanes.grid > 1 ? Mapping::Step::join : Mapping::Step::whole);
+    return results;
+  }
+
+  void check_can_split() const {
+    const auto is_known = [](const Value* index) {
+      return index->range.start->is_size_expression && index->range.end->is_size_expression;
+    };
+    if (kernel_->body->indices.size() <= 2 && std::ranges::all_of(kernel_->body->indices, is_known))
+      return;
+    refuse(*mapping_.scheduled_at,
+           "a reduction splits over blocks only in a kernel of up to 2 axes, with ranges made of "
+           "sizes",
+           "drop the reduction's index from 'grid'");
+  }
+
+  /// The parts lie next to each other if the threads that will join them do.
+  Values partial_subscripts(Value* part) {
+    Values subscripts;
+    for (const Value* index : kernel_->body->indices)
+      subscripts.push_back(build().sub(mapped(index), mapped(index->range.start)));
+    subscripts.insert(mapping_.lanes_first ? subscripts.end() : subscripts.begin(), part);
+    return subscripts;
+  }
+
+  /// A kernel with one more axis, which reduces each part of the terms.
+  Values reduce_parts(const Op& reduction) {
+    Value* parts = build().integer(mapping_.lanes.grid);
+    Values shape;
+    for (const ir::Range& range : mapped_ranges(kernel_->body->indices))
+      shape.push_back(build().length_of(range));
+    shape.insert(mapping_.lanes_first ? shape.end() : shape.begin(), parts);
+    Values targets;
+    for (const Value* result : reduction.results)
+      targets.push_back(build().undefined(result->type, shape));
+
+    build().open_block();
+    Value* part = build().add_index(build().up_to(parts), "part");
+    add_indices(*kernel_->body);
+    visit_only(*kernel_->body, ir::slice(free_values(reduction), *kernel_->body));
+    const ir::Range whole = mapped(reduction.body->indices[0]->range);
+    Value* step = build().integer(mapping_.lanes.tile());
+    Value* length =
+        build().mul(build().ceil_div(build().length_of(whole), build().mul(parts, step)), step);
+    ir::suggest_name(length, "part_length");
+    const ir::Range own_terms = slice_of(whole, part, length);
+    ir::suggest_name(own_terms.start, "part_start");
+    ir::suggest_name(own_terms.end, "part_end");
+    const Values totals = reduce_over(
+        reduction, own_terms, [&](const Values& at) { return inline_block(*reduction.body, at); });
+    for (std::size_t at = 0; at < totals.size(); ++at)
+      build().write(static_cast<int>(at), partial_subscripts(part), totals[at]);
+    Block* body = build().close_block({});
+
+    const Values partials = build().scatter(body, targets, ir::WriteMode::update);
+    for (std::size_t at = 0; at < partials.size(); ++at) {
+      const std::string& own = reduction.results[at]->name;
+      partials[at]->name =
+          (own.empty() && !kernel_->results.empty() ? name_of(kernel_->result())
+                                                    : name_of(reduction.results[at])) +
+          "_parts";
+    }
+    new_collectives_.push_back(totals[0]->op);
+    std::vector<Spread>& axes = record(body, Mapping::Step::parts).axes;
+    axes.insert(axes.begin(), Spread{});
+    return partials;
+  }
+
+  ir::Range slice_of(const ir::Range& whole, Value* number, Value* length) {
+    Value* start = build().add(whole.start, build().mul(number, length));
+    return {start, build().min(build().add(start, length), whole.end)};
+  }
+
+  Values reduce_over(const Op& reduction, const ir::Range& range, const ir::Builder::Body& terms,
+                     const std::string& name = "") {
+    Block* body =
+        build().block({range}, {name.empty() ? reduction.body->indices.back()->name : name}, terms);
+    return build().reduce(body, copy_combiners(reduction), mapped(reduction.operands));
+  }
+
+  Values finish(const Op& reduction, const Values& partials) {
+    return reduce_over(reduction, build().up_to(build().integer(mapping_.lanes.grid)),
+                       [&](const Values& at) {
+                         Values terms;
+                         for (Value* partial : partials)
+                           terms.push_back(build().read(partial, partial_subscripts(at[0])));
+                         return terms;
+                       });
+  }
+
+  /// One total for each index from `axis` on, and for each stretch of a long one.
+  Values sum_in_parts(const Op& reduction, std::size_t axis) {
+    if (axis == reduction.body->indices.size()) return rewrite_block(*reduction.body);
+    const Value* index = reduction.body->indices[axis];
+    const auto terms = [&](const Values& at) {
+      map(index, at[0]);
+      return sum_in_parts(reduction, axis + 1);
+    };
+    const ir::Range whole = mapped(index->range);
+    if (longest(whole) <= kLongestSingleTotal)
+      return reduce_over(reduction, whole, terms, index->name);
+    Value* length = build().integer(kTermsInAPart);
+    const auto stretch = [&](const Values& at) {
+      return reduce_over(reduction, slice_of(whole, at[0], length), terms, index->name);
+    };
+    return reduce_over(reduction, build().up_to(build().ceil_div(build().length_of(whole), length)),
+                       stretch, "stretch");
+  }
+
+  const Context& context_;
+  Estimates estimates_;
+  const Op* kernel_ = nullptr;
+  std::vector<const Op*> collectives_;
+  std::vector<const Op*> new_collectives_;
+  Mapping mapping_;
+  std::map<const Op*, Values> partials_;
+};
+
+}  // namespace
+
+MappedKernels map_kernels(const ir::Function& function, const Context& context) {
+  KernelMapper mapper(function, context);
+  ir::Function mapped = mapper.run("mapping kernels");
+  return {std::move(mapped), std::move(mapper.mappings)};
+}
+
+}  // namespace heddle::plan

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <vector>
+
+#include "plan/passes.hpp"
+#include "plan/requests.hpp"
+
+namespace heddle::plan {
+
+/// Whether threads go through this reduction, which stands directly in a kernel's body, together:
+/// it is long, or the schedule names its index.
+bool is_collective(const ir::Op& op, const LaunchRequest& request);
+std::vector<const ir::Op*> collectives_of(const ir::Op& kernel, const LaunchRequest& request);
+
+/// The planner's own choice, from how the kernel touches memory and from the GPU's limits.
+Mapping choose_mapping(const ir::Op& kernel, const std::vector<const ir::Op*>& collectives,
+                       Estimates& estimates, const Context& context);
+
+/// Overrides what the schedule's `launch` line sets.
+void apply_request(const LaunchRequest& request, const ir::Op& kernel,
+                   const std::vector<const ir::Op*>& collectives, Mapping& mapping);
+
+/// The bins that a block could keep for a scatter, or 0 if that would not pay.
+std::int64_t private_bin_count(const ir::Op& kernel, Estimates& estimates, const Context& context);
+
+}  // namespace heddle::plan

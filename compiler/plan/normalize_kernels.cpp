@@ -1,0 +1,169 @@
+#include <algorithm>
+
+#include "heddle/signature.hpp"
+#include "ir/rewriter.hpp"
+#include "plan/access.hpp"
+#include "plan/mapping.hpp"
+
+namespace heddle::plan {
+namespace {
+
+using ir::Block;
+using ir::Op;
+using ir::OpKind;
+using ir::Value;
+using ir::Values;
+
+constexpr std::size_t kGridDimensions = 3;
+
+/// Whether the kernel uses its indices only to go through whole arrays of its own shape, in order.
+bool is_elementwise(const Op& kernel) {
+  const Values& indices = kernel.body->indices;
+  const auto is_whole = [&](const Value* array) {
+    const auto covers = [](const Value* index, const Value* extent) {
+      return index->range.start->is(0) && index->range.end == extent;
+    };
+    return std::ranges::equal(indices, array->shape, covers) && !placement_of(array).is_staged() &&
+           !placement_of(array).is_texture();
+  };
+  const auto is_index = [&](const Value* value) { return std::ranges::count(indices, value) > 0; };
+  const auto breaks_pattern = [&](const Op& op) {
+    const auto yields_index = [&](const Block* block) {
+      return std::ranges::any_of(block->yields, is_index);
+    };
+    if (std::ranges::any_of(op.blocks(), yields_index)) return true;
+    if (std::ranges::none_of(direct_uses(op), is_index)) return false;
+    return op.kind != OpKind::read || op.subscripts() != indices || !is_whole(op.operands[0]);
+  };
+  const bool has_own_writes =
+      kernel.kind == OpKind::generate || kernel.mode != ir::WriteMode::update;
+  return has_own_writes && !contains(*kernel.body, breaks_pattern);
+}
+
+/// Whether an arm can run regardless of its condition, with guarded reads and emptied reductions.
+bool can_predicate(const Block& arm) {
+  return std::ranges::all_of(
+             arm.ops,
+             [](const Op* op) {
+               const bool is_pure = op->kind == OpKind::primitive || op->kind == OpKind::pick ||
+                                    op->kind == OpKind::border ||
+                                    (op->kind == OpKind::inside && op->site == 0);
+               return is_pure || op->kind == OpKind::read || op->kind == OpKind::reduce;
+             }) &&
+         std::ranges::none_of(arm.yields, &Value::is_array);
+}
+
+class KernelNormalizer : public ir::Rewriter {
+ public:
+  using Rewriter::Rewriter;
+
+ private:
+  Values rewrite(const Op& op) override {
+    if (!build().is_per_element()) return is_parallel(op) ? rewrite_kernel(op) : copy(op);
+    if (op.parent != kernel_->body) return copy(op);
+    if (is_collective(op, request_)) return rewrite_collective(op, nullptr);
+    return hides_long_reduction(op) ? predicate(op) : copy(op);
+  }
+
+  Values rewrite_kernel(const Op& op) {
+    kernel_ = &op;
+    request_ = launch_request_of(op.results);
+    Values targets = mapped(op.operands);
+    for (std::size_t at = targets.size(); at < op.results.size(); ++at) {
+      targets.push_back(build().undefined(op.results[at]->type, mapped(op.results[at]->shape)));
+    }
+
+    const Values& indices = op.body->indices;
+    const bool is_flat =
+        request_.empty() ? is_elementwise(op) : request_.contains(ir::LaunchOption::flat);
+    const std::size_t merged =
+        is_flat ? indices.size() : indices.size() - std::min(indices.size(), kGridDimensions - 1);
+    const Values leading(indices.begin(), indices.begin() + (merged > 1 ? merged : 0));
+    const std::vector<ir::Range> box = mapped_ranges(leading);
+    Value* count = point_count(box);
+    // The product counts elements of an array that exists, so it has not wrapped.
+    if (op.kind == OpKind::generate && !count->constant) {
+      count->interval.least = std::max<ir::Wide>(count->interval.least, 0);
+      count->interval.most = std::min<ir::Wide>(count->interval.most, kLargestSize);
+    }
+
+    build().open_block();
+    Value* position = leading.empty()
+                          ? nullptr
+                          : build().add_index(build().up_to(count), is_flat ? "element" : "batch");
+    for (const Value* index : Values(indices.begin() + std::ssize(leading), indices.end())) {
+      map(index, build().add_index(mapped(index->range), index->name));
+    }
+    map(leading, point_at(box, position));
+    const Values yields = rewrite_block(*op.body);
+    for (std::size_t at = 0; at < yields.size(); ++at)
+      build().write(static_cast<int>(at), mapped(indices), yields[at]);
+    return build().scatter(build().close_block({}), targets, op.mode);
+  }
+
+  /// With one index. Where `condition` is set and fails, it has no terms.
+  Values rewrite_collective(const Op& op, Value* condition) {
+    const std::vector<ir::Range> box = mapped_ranges(op.body->indices);
+    ir::Range range = box.size() == 1 ? box[0] : build().up_to(point_count(box));
+    if (condition != nullptr) range.end = build().select(condition, range.end, range.start);
+    const auto named = std::ranges::find_if(op.body->indices, [&](const Value* index) {
+      return std::ranges::any_of(request_, [&](const auto& option) {
+        return std::ranges::count(option.second.indices, index->name) > 0;
+      });
+    });
+    const std::string name =
+        (named != op.body->indices.end() ? *named : op.body->indices.back())->name;
+    Block* body = build().block({range}, {name}, [&](const Values& at) {
+      return inline_block(*op.body, box.size() == 1 ? at : point_at(box, at[0]));
+    });
+    return build().reduce(body, copy_combiners(op), mapped(op.operands));
+  }
+
+  /// Under a branch, a reduction would be left to one thread.
+  static bool hides_long_reduction(const Op& op) {
+    if (op.kind != OpKind::branch || !can_predicate(*op.body) || !can_predicate(*op.otherwise))
+      return false;
+    return std::ranges::any_of(op.blocks(), [](const Block* arm) {
+      return std::ranges::any_of(arm->ops, [](const Op* inner) {
+        return inner->kind == OpKind::reduce && is_long(*inner);
+      });
+    });
+  }
+
+  Values predicate(const Op& branch) {
+    Value* condition = mapped(branch.operands[0]);
+    const Values if_true = predicate_arm(*branch.body, condition);
+    const Values if_false =
+        predicate_arm(*branch.otherwise, build().apply(ir::Primitive::bit_not, {condition}));
+    Values chosen;
+    for (std::size_t at = 0; at < if_true.size(); ++at)
+      chosen.push_back(build().select(condition, if_true[at], if_false[at]));
+    return chosen;
+  }
+
+  Values predicate_arm(const Block& arm, Value* condition) {
+    for (const Op* op : arm.ops) {
+      if (op->kind == OpKind::reduce) {
+        map(op->results, rewrite_collective(*op, condition));
+      } else if (op->kind == OpKind::read) {
+        Value* guard =
+            op->guard != nullptr ? build().both(condition, mapped(op->guard)) : condition;
+        map(op->result(), build().read(mapped(op->operands[0]), mapped(op->subscripts()), guard));
+      } else {
+        visit(*op);
+      }
+    }
+    return mapped(arm.yields);
+  }
+
+  const Op* kernel_ = nullptr;
+  LaunchRequest request_;
+};
+
+}  // namespace
+
+ir::Function normalize_kernels(const ir::Function& function) {
+  return KernelNormalizer(function).run("normalizing kernels");
+}
+
+}  // namespace heddle::plan

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "plan/plan.hpp"
+
+// The steps from IR to a plan, in the order in which make_plan takes them. A schedule's line that
+// cannot be obeyed is thrown as a Diagnostic.
+
+namespace heddle::plan {
+
+struct Context {
+  const Specialization& specialization;
+  const DeviceLimits& target;
+  std::map<std::string, std::string> fates;
+
+  /// About as many threads as keep the GPU busy.
+  double busy_threads() const {
+    return 0.5 * target.multiprocessors * target.threads_per_multiprocessor;
+  }
+  void note_fate(const ir::Value* array, std::string fate);
+};
+
+/// Puts in what is known of the sizes, and refuses the placements that make no sense.
+ir::Function specialize(const ir::Function& function, const Context& context);
+
+/// Writes scans and filters as sequential loops over short chunks, joined by a scan of their
+/// totals.
+ir::Function expand_scans(const ir::Function& function, const Context& context);
+
+/// Rewrites the scatters that threads cannot perform directly on their target.
+ir::Function legalize_scatters(const ir::Function& function);
+
+/// Turns each host-level scalar that depends on array data into an array of rank 0. What remains
+/// of host-level reads are the waits for a value that steers the host.
+ir::Function move_scalars_to_device(const ir::Function& function, const Context& context);
+
+/// Joins neighbouring definitions over one domain, and reductions over one range.
+ir::Function merge_siblings(const ir::Function& function, Context& context);
+
+/// Recomputes or stages arrays in their readers, where that beats storing them.
+ir::Function fuse_producers(const ir::Function& function, Context& context);
+
+/// Gives every kernel one form: a scatter over at most three indices, whose long reductions are
+/// unconditional and have one index.
+ir::Function normalize_kernels(const ir::Function& function);
+
+/// Spreads each kernel over threads, and splits the reductions that are too long for one block.
+struct MappedKernels {
+  ir::Function function;
+  std::map<const ir::Op*, Mapping> mappings;
+};
+MappedKernels map_kernels(const ir::Function& function, const Context& context);
+
+/// Places a kernel's arrays, and checks the whole against the GPU's limits.
+Kernel complete_kernel(const ir::Op& op, Mapping mapping, const Context& context);
+
+/// Refuses the lines that found nothing to apply to.
+void check_all_obeyed(const Plan& plan);
+
+/// Shares out constant memory, and notes in each kernel what must be checked at its launch.
+std::vector<ConstantArray> assign_constant_memory(std::vector<Kernel>& kernels,
+                                                  const DeviceLimits& target);
+
+}  // namespace heddle::plan

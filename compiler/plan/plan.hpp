@@ -1,0 +1,151 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "heddle/device_limits.hpp"
+#include "ir/ir.hpp"
+#include "plan/sizes.hpp"
+
+// The Plan says how to compute, as plain data. Heuristics and schedules fill in the same records,
+// one checker judges them, and lowering makes no choices.
+
+namespace heddle::plan {
+
+/// How one index is spread over a block. Each thread takes `items` of its values, in runs of `run`
+/// consecutive ones, and consecutive threads take consecutive runs.
+struct Spread {
+  int threads = 1;
+  int items = 1;
+  int run = 1;
+  /// Blocks along it; 0 for one a tile. For a reduction: the parts that it is split into.
+  std::int64_t grid = 0;
+
+  std::int64_t tile() const { return std::int64_t{threads} * items; }
+  /// From a thread's first value to just past its last.
+  std::int64_t span() const { return (std::int64_t{items} / run - 1) * threads * run + run; }
+};
+
+enum class Strategy : std::uint8_t {
+  single_thread,
+  map,
+  gather,
+  transpose,
+  stencil,
+  scatter,
+  private_bins,
+  full_reduction,
+  row_reduction,
+  column_reduction,
+  thread_reduction,
+  contraction,
+};
+
+struct Mapping {
+  /// A reduction that is split over blocks takes two kernels.
+  enum class Step : std::uint8_t { whole, parts, join };
+
+  Strategy strategy = Strategy::map;
+  Step step = Step::whole;
+  /// The reductions that a block's threads, or a thread's items, go through together.
+  std::vector<const ir::Op*> collectives;
+  std::vector<Spread> axes;  ///< One for each of the kernel's indices.
+  Spread lanes;              ///< For the index of each collective reduction.
+  bool lanes_first = false;  ///< The lanes, not the last axis, run along `threadIdx.x`.
+  /// The schedule's line, if one shaped this.
+  std::optional<Location> scheduled_at;
+  bool has_scheduled_items = false;
+
+  std::int64_t threads() const;
+  /// The spreads that `threadIdx.x`, `.y` and `.z` run along; more than three is an error.
+  std::vector<const Spread*> thread_dimensions() const;
+  /// The distance between the threads of one group of lanes.
+  std::int64_t lane_stride() const { return lanes_first ? 1 : threads() / lanes.threads; }
+};
+
+/// The subscripts that a tile reads along one axis: `base` over the tile, plus `low` to `high`.
+struct Window {
+  ir::Affine base;
+  std::int64_t low = 0;
+  std::int64_t high = 0;
+  /// A slot outside the array holds what this border mode gives there.
+  std::optional<ir::Border> border;
+  std::int64_t size = 0;
+};
+
+/// A box of an array, held in shared memory by a block or in registers by a thread.
+struct Stage {
+  const ir::Value* array = nullptr;
+  ir::Space space = ir::Space::shared;
+  std::string reason;
+  bool is_computed = false;           ///< The array is never stored; its definition fills the box.
+  const ir::Op* reduction = nullptr;  ///< If set, the box moves with each step of this reduction.
+  std::vector<Window> windows;
+  std::int64_t pitch = 0;  ///< The last window's size, padded against bank conflicts.
+  int bank_conflicts = 1;  ///< The most turns that one read of a warp takes, over the fewest.
+  /// The reads that it serves, each with the subscripts to look up, before any border mode.
+  std::map<const ir::Op*, ir::Values> reads;
+
+  std::int64_t slots() const;
+};
+
+/// A scatter's target, of which each block keeps its own copy in shared memory.
+struct Bins {
+  DType type = DType::i32;
+  std::int64_t capacity = 0;
+  std::string reason;
+};
+
+/// A limit on a symbolic size, checked before the launch.
+struct Requirement {
+  ir::Values factors;
+  std::int64_t most = 0;
+  ir::Site site;  ///< Its number is the product of the factors.
+};
+
+/// An array in `__constant__` memory.
+struct ConstantArray {
+  const ir::Value* array = nullptr;
+  std::int64_t capacity = 0;
+};
+
+/// Every kernel is a host-level scatter. Those that define new arrays write into undefined ones.
+struct Kernel {
+  const ir::Op* op = nullptr;
+  Mapping mapping;
+  std::vector<Stage> stages;  ///< Each comes after those that it reads.
+  std::optional<Bins> bins;
+  /// Reads and writes that move a whole run at once.
+  std::vector<const ir::Op*> wide_accesses;
+  std::vector<Requirement> requirements;
+  std::int64_t shared_bytes = 0;  ///< Stages, bins, and the scratch of its reductions.
+};
+
+struct Plan {
+  ir::Function function;
+  Specialization specialization;
+  DeviceLimits target;
+  std::vector<Kernel> kernels;
+  std::vector<ConstantArray> constants;
+  /// What became of each array of the source, and why.
+  std::map<std::string, std::string> fates;
+};
+
+/// Throws a SourceError for a schedule that cannot be obeyed.
+Plan make_plan(const ir::Function& function, const Specialization& specialization,
+               const DeviceLimits& target);
+
+/// The text of `heddle emit --stage plan`.
+std::string to_string(const Plan& plan);
+
+/// One line each, for the plan's text and the generated file's comments.
+std::string describe_strategy(const Mapping& mapping);
+std::string describe_launch(const Kernel& kernel);
+std::string describe(const Stage& stage);
+/// The name of a value in messages.
+std::string name_of(const ir::Value* value);
+
+}  // namespace heddle::plan

@@ -1,0 +1,92 @@
+#include <fmt/format.h>
+
+#include <array>
+
+#include "ir/walk.hpp"
+#include "plan/plan.hpp"
+#include "plan/requests.hpp"
+
+namespace heddle::plan {
+namespace {
+
+std::string describe_kernel(const Kernel& kernel, std::size_t number) {
+  std::vector<std::string> names;
+  for (const ir::Value* result : kernel.op->results) names.push_back(name_of(result));
+  std::string text = fmt::format("kernel {} writes {}\n  strategy: {}\n  launch: {}\n", number,
+                                 names.empty() ? "nothing" : fmt::to_string(fmt::join(names, ", ")),
+                                 describe_strategy(kernel.mapping), describe_launch(kernel));
+  for (const Stage& stage : kernel.stages) text += fmt::format("  stage: {}\n", describe(stage));
+  if (kernel.bins)
+    text += fmt::format("  bins: {} of {} in shared memory\n", kernel.bins->capacity,
+                        name_of(kernel.bins->type));
+  if (!kernel.wide_accesses.empty())
+    text += fmt::format("  wide accesses: {}\n", kernel.wide_accesses.size());
+  return text;
+}
+
+}  // namespace
+
+std::string describe_strategy(const Mapping& mapping) {
+  constexpr std::array<std::string_view, 12> kStrategies = {"single thread",
+                                                            "map",
+                                                            "gather",
+                                                            "transpose",
+                                                            "stencil",
+                                                            "scatter",
+                                                            "scatter into private bins",
+                                                            "full reduction",
+                                                            "row reduction",
+                                                            "column reduction",
+                                                            "reduction in each thread",
+                                                            "contraction"};
+  constexpr std::array<std::string_view, 3> kSteps = {"", ", in parts", ", joining the parts"};
+  return fmt::format("{}{}", kStrategies[static_cast<std::size_t>(mapping.strategy)],
+                     kSteps[static_cast<std::size_t>(mapping.step)]);
+}
+
+/// In the words of a schedule's `launch` line.
+std::string describe_launch(const Kernel& kernel) {
+  const Mapping& mapping = kernel.mapping;
+  std::vector<std::pair<std::string, const Spread*>> spreads;
+  for (std::size_t axis = mapping.axes.size(); axis-- > 0;)
+    spreads.emplace_back(kernel.op->body->indices[axis]->name, &mapping.axes[axis]);
+  if (!mapping.collectives.empty())
+    spreads.emplace_back(mapping.collectives[0]->body->indices[0]->name, &mapping.lanes);
+  if (spreads.empty()) return "block(1)";
+
+  const auto option = [&](std::string_view word, auto field, std::int64_t omitted) {
+    std::vector<std::string> numbers;
+    for (const auto& [name, spread] : spreads) {
+      if (spread->*field != omitted) numbers.push_back(fmt::format("{}: {}", name, spread->*field));
+    }
+    return numbers.empty() ? "" : fmt::format(" {}({})", word, fmt::join(numbers, ", "));
+  };
+  const std::string text = option("block", &Spread::threads, 0) +
+                           option("items", &Spread::items, 1) + option("run", &Spread::run, 1) +
+                           option("grid", &Spread::grid, 0);
+  return text.substr(1);
+}
+
+std::string describe(const Stage& stage) {
+  std::vector<std::int64_t> sizes;
+  for (const Window& window : stage.windows) sizes.push_back(window.size);
+  const bool is_padded = !sizes.empty() && stage.pitch != sizes.back();
+  return fmt::format("{} elements of '{}' {} {}{}{}", fmt::join(sizes, " x "), name_of(stage.array),
+                     stage.is_computed ? "computed in" : "copied to",
+                     stage.space == ir::Space::shared ? "shared memory" : "registers",
+                     stage.reduction != nullptr ? " at each step" : "",
+                     is_padded ? fmt::format(", rows padded to {}", stage.pitch) : "");
+}
+
+std::string to_string(const Plan& plan) {
+  std::string text = fmt::format("plan {} for sm_{}\n", plan.function.name, plan.target.capability);
+  for (const ConstantArray& constant : plan.constants) {
+    text +=
+        fmt::format("constant: {} elements of '{}'\n", constant.capacity, name_of(constant.array));
+  }
+  for (std::size_t at = 0; at < plan.kernels.size(); ++at)
+    text += describe_kernel(plan.kernels[at], at + 1);
+  return text + "\n" + ir::to_string(plan.function);
+}
+
+}  // namespace heddle::plan

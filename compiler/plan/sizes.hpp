@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "ir/ir.hpp"
+
+namespace heddle::plan {
+
+/// The values of one size that a plan must be right for, and the one that it should be fast for.
+struct SizeClass {
+  ir::Interval interval;
+  std::int64_t typical = 0;
+
+  static SizeClass exactly(std::int64_t size) { return {ir::Interval::exactly(size), size}; }
+};
+
+/// What a plan may assume about its calls.
+struct Specialization {
+  std::vector<SizeClass> sizes;
+  bool is_aligned = false;  ///< Every array starts on 16 bytes; else kernels look.
+};
+
+/// For any sizes at all.
+Specialization any_sizes(const ir::Function& function);
+/// For a call with these sizes. Row lengths and small extents are fixed. A long first axis stays
+/// symbolic, so that similar calls share their kernels.
+Specialization sizes_like(const ir::Function& function, const std::vector<std::int64_t>& sizes);
+
+/// Typical values of integers, for choosing a strategy. Nothing that is right depends on them.
+class Estimates {
+ public:
+  Estimates(const ir::Function& function, const Specialization& specialization)
+      : function_(function), specialization_(specialization) {}
+
+  /// Nothing for a value that depends on data.
+  std::optional<double> of(const ir::Value* value);
+  /// A guess, where the range depends on data.
+  double length(const ir::Range& range);
+  double points(const ir::Block& block);
+  double elements(const ir::Value* array);
+
+ private:
+  std::optional<double> compute(const ir::Value* value);
+
+  const ir::Function& function_;
+  const Specialization& specialization_;
+  std::unordered_map<const ir::Value*, std::optional<double>> known_;
+};
+
+/// The most points that a range can have.
+ir::Wide longest(const ir::Range& range);
+
+}  // namespace heddle::plan
