@@ -1,3 +1,1 @@
-if(TARGET heddle_jit)
-  add_subdirectory(heddle)
-endif()
+add_subdirectory(heddle)

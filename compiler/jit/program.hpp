@@ -16,6 +16,10 @@ namespace heddle {
 struct SourceOptions {
   std::string entry;  ///< May be empty when the file has one entry point.
   std::vector<std::filesystem::path> import_folders;
+  /// These add to the file's own schedule and win over it, the placements most of all.
+  std::vector<std::filesystem::path> schedules;
+  /// An array's name, and its memory spaces as a `place` line spells them.
+  std::vector<std::pair<std::string, std::string>> placements;
 };
 
 enum class Stage { ast, ir, plan, cuda, ptx };
@@ -30,14 +34,15 @@ struct EmitOptions {
 /// Checks every function of a file, and returns the warnings as text. Throws for errors.
 std::string check_file(const std::filesystem::path& path, const SourceOptions& options);
 
-class Executable;
+class ResidentCall;
 
 /// One checked entry point. An Error from the compiler holds complete diagnostics, which start
 /// with "FILE:LINE:COL: error:"; so does a fault at run time.
 class Program {
  public:
   static Program from_file(const std::filesystem::path& path, const SourceOptions& options);
-  static Program from_text(std::string name, std::string text, const SourceOptions& options);
+  static Program from_text(const std::string& name, std::string_view text,
+                           const SourceOptions& options);
 
   const Signature& signature() const;
   /// Empty, or complete diagnostics.
@@ -50,7 +55,7 @@ class Program {
                                    const Sizes& sizes) const;
 
  private:
-  friend class Executable;
+  friend class ResidentCall;
   struct State;
   explicit Program(std::shared_ptr<const State> state) : state_(std::move(state)) {}
 

@@ -7,12 +7,17 @@
 
 namespace heddle {
 
+enum class SizePolicy {
+  specialized,  ///< The kernels are compiled for sizes like the call's.
+  symbolic,     ///< They are those that `emit` writes when it is given no size.
+};
+
 /// A program compiled for one set of arguments, which stay on the device between launches.
 class ResidentCall {
  public:
   /// Compiles and uploads. `arguments` match the signature in count, type and shape.
   ResidentCall(const Program& program, Device& device, const std::vector<HostArray>& arguments,
-               const Sizes& sizes);
+               const Sizes& sizes, SizePolicy policy = SizePolicy::specialized);
   ~ResidentCall();
 
   /// Enqueues one whole call on the default stream.

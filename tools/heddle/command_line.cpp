@@ -31,12 +31,32 @@ void add_repeatable(CLI::App& command, const std::string& name, std::vector<Valu
   command.add_option(name, values, help)->allow_extra_args(false)->type_name(form);
 }
 
+void add_schedule_options(CLI::App& command, Options& options) {
+  const auto add_placements = [&options](const std::vector<std::string>& texts) {
+    for (const std::string& text : texts) {
+      const std::size_t equals = text.find('=');
+      const bool is_one_line = text.find_first_of(";{}/\"\n") == std::string::npos;
+      if (equals == std::string::npos || !is_one_line)
+        throw CLI::ValidationError("--place", text + " is not NAME=SPACE");
+      options.source.placements.emplace_back(text.substr(0, equals), text.substr(equals + 1));
+    }
+  };
+  command
+      .add_option_function<std::vector<std::string>>("--place", add_placements,
+                                                     "Place an array, whatever the schedule says")
+      ->allow_extra_args(false)
+      ->type_name("NAME=SPACE");
+  add_repeatable(command, "--schedule", options.source.schedules, "FILE",
+                 "Add a file's schedules, which win over the program's");
+}
+
 void add_source_options(CLI::App& command, Options& options) {
   command.add_option("FILE", options.file, "The .hd file")->required()->type_name("");
   command.add_option("--entry", options.source.entry, "The function, if the file has several")
       ->type_name("NAME");
   add_repeatable(command, "-I", options.source.import_folders, "DIR",
                  "Also look for imports in this folder");
+  add_schedule_options(command, options);
 }
 
 void add_size_option(CLI::App& command, Options& options) {
@@ -64,6 +84,9 @@ void add_call_options(CLI::App& command, Options& options, const std::string& de
   add_size_option(command, options);
   add_seed_option(command, options);
   command.add_option("--device", options.device, device_help)->type_name("DEVICE");
+  command.add_flag_callback(
+      "--symbolic", [&options] { options.size_policy = SizePolicy::symbolic; },
+      "Run the kernels that serve all sizes, as emit writes them");
   command.add_flag("--verify", options.verify, "Compare the results with the interpreter's");
   command.add_flag("--json", options.json, "Print one JSON object");
   command.footer(kValueForms);

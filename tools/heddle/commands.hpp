@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "jit/program.hpp"
+#include "jit/resident_call.hpp"
 #include "values/arguments.hpp"
 
 namespace heddle::cli {
@@ -19,6 +19,7 @@ struct Options {
   std::vector<std::string> result_files;  ///< Each NAME=PATH.
   std::string device = "auto";
   bool verify = false;
+  SizePolicy size_policy = SizePolicy::specialized;
 
   Stage stage = Stage::cuda;
   std::string architecture;

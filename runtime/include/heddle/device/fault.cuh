@@ -30,6 +30,11 @@ __device__ __forceinline__ void check(Fault* fault, int site, bool holds) {
   if (!holds) detail::report(fault, site, 0, 0);
 }
 
+/// The same, with two numbers for the message.
+__device__ __forceinline__ void check(Fault* fault, int site, bool holds, i64 first, i64 second) {
+  if (!holds) detail::report(fault, site, first, second);
+}
+
 /// Whether a loop should give up because a fault may have fed it a value on which it never ends.
 /// It looks once in 1,024 iterations, and two threads may get different answers.
 __device__ __forceinline__ bool abandoned(const Fault* fault, unsigned iteration) {

@@ -35,6 +35,11 @@ __device__ __forceinline__ void expect_aligned([[maybe_unused]] const void* poin
 
 }  // namespace detail
 
+template <int Alignment, class... T>
+__device__ __forceinline__ bool are_aligned(const T*... pointers) {
+  return (reinterpret_cast<u64>(pointers) | ...) % Alignment == 0;
+}
+
 /// `from` is in global or shared memory, and aligned to `Alignment` bytes: 2, 4, 8 or 16.
 template <int Alignment, class T, int N>
 __device__ __forceinline__ void load_run(T (&to)[N], const T* from) {

@@ -1,0 +1,1 @@
+heddle_library(emit SOURCES emit.cpp names.cpp printer.cpp USES heddle_lower)

@@ -1,0 +1,3 @@
+heddle_library(jit
+  SOURCES compiled_program.cpp execute.cpp program.cpp resident_call.cpp
+  USES heddle_sema heddle_interpret heddle_emit heddle_toolchain)

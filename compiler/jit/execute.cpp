@@ -1,0 +1,275 @@
+#include "jit/execute.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "heddle/workspace.hpp"
+#include "ir/evaluate.hpp"
+
+namespace heddle {
+namespace {
+
+using ir::Op;
+using ir::OpKind;
+using ir::Value;
+
+class DeviceMemory : public StreamMemory {
+ public:
+  DeviceMemory(Device& device, Stream stream) : device_(device), stream_(stream) {}
+
+  void* allocate(std::size_t bytes, bool is_managed) override {
+    if (!is_managed) return device_.allocate(bytes, stream_);
+    void* memory = device_.allocate_managed(bytes, stream_);
+    device_.prefetch(memory, bytes, stream_);
+    return memory;
+  }
+  void release(void* memory, bool is_managed) noexcept override {
+    is_managed ? device_.release_managed(memory, stream_) : device_.release(memory, stream_);
+  }
+  void copy(void* to, const void* from, std::size_t bytes) override {
+    device_.copy(to, bytes, from, bytes, bytes, 1, stream_);
+  }
+  void download(void* to, const void* from, std::size_t bytes) override {
+    device_.download(to, from, bytes, stream_);
+  }
+
+ private:
+  Device& device_;
+  Stream stream_;
+};
+
+class Executor {
+ public:
+  Executor(const CompiledProgram& program, Module& module, Device& device,
+           const DeviceArguments& arguments)
+      : program_(program),
+        function_(program.plan().function),
+        module_(module),
+        device_(device),
+        arguments_(arguments),
+        memory_(device, arguments.stream),
+        workspace_(memory_),
+        cells_(function_.value_count()) {}
+
+  void run() {
+    for (const lower::Step& step : program_.lowered().steps) perform(step);
+    std::vector<Workspace::Delivery> deliveries;
+    for (const Value* result : function_.body().yields)
+      deliveries.emplace_back(buffer(result), home(deliveries.size()));
+    workspace_.deliver(std::move(deliveries));
+  }
+
+ private:
+  struct Cell {
+    Scalar scalar{};
+    Buffer<std::byte> buffer;
+  };
+
+  Scalar scalar(const Value* value) const {
+    return value->constant ? *value->constant : cells_[value->id].scalar;
+  }
+  std::int64_t integer(const Value* value) const { return scalar(value).integer; }
+  Buffer<std::byte>& buffer(const Value* array) { return cells_[array->id].buffer; }
+  std::byte* home(std::optional<int> result) const {
+    return result ? static_cast<std::byte*>(arguments_.results[*result]) : nullptr;
+  }
+
+  /// The shape, and then the bytes of an element.
+  Workspace::Extents extents_of(const Value* array) const {
+    Workspace::Extents extents = {size_of(array->type)};
+    for (const Value* extent : array->shape) extents.push_back(integer(extent));
+    return extents;
+  }
+
+  std::int64_t product_of(const ir::Values& factors) const {
+    Shape shape;
+    for (const Value* factor : factors) shape.push_back(integer(factor));
+    return element_count(shape);
+  }
+
+  /// A kernel's earlier fault may be the cause of this one, so it comes first.
+  [[noreturn]] void fail(const ir::Site& site, std::int64_t first, std::int64_t second) {
+    check_for_fault(program_, device_, arguments_);
+    throw SourceError(site.describe(first, second));
+  }
+
+  void perform(const lower::Step& step) {
+    std::visit([&](const auto& action) { perform(action); }, step.action);
+  }
+
+  /// Stops early at an exit. Either way, it lets go of the buffers that the steps introduced.
+  void perform(const lower::Steps& steps) {
+    for (const lower::Step& step : steps) {
+      if (!is_leaving_loop_) perform(step);
+    }
+    for (const lower::Step& step : steps) {
+      if (const auto* allocation = std::get_if<lower::Allocate>(&step.action))
+        buffer(allocation->array).release();
+      if (const auto* declaration = std::get_if<lower::Declare>(&step.action)) {
+        for (const Value* value : declaration->values) buffer(value).release();
+      }
+    }
+  }
+
+  void perform(const lower::Compute& step) {
+    const Op& op = *step.op;
+    if (op.kind == OpKind::size) {
+      cells_[op.result()->id].scalar.integer = arguments_.sizes[op.number];
+    } else if (op.kind == OpKind::parameter) {
+      const DeviceArguments::Parameter& given = arguments_.parameters[op.number];
+      cells_[op.result()->id] = {
+          given.scalar,
+          Workspace::borrow(static_cast<const std::byte*>(given.array), extents_of(op.result()))};
+    } else if (op.kind == OpKind::assertion) {
+      const Value* first = op.operands[op.operands.size() > 1 ? 1 : 0];
+      if (integer(op.operands[0]) == 0)
+        fail(function_.sites[op.site - 1], integer(first), integer(op.operands.back()));
+    } else {
+      std::vector<Scalar> operands;
+      for (const Value* operand : op.operands) operands.push_back(scalar(operand));
+      cells_[op.result()->id].scalar = ir::evaluate(op, operands);
+      if (op.site != 0 && integer(op.result()) == 0)
+        fail(function_.sites[op.site - 1], operands[0].integer, operands[1].integer);
+    }
+  }
+
+  void perform(const lower::Fetch& step) {
+    const Value* value = step.op->result();
+    std::array<std::byte, sizeof(Scalar)> bytes{};
+    memory_.download(bytes.data(), buffer(step.op->operands[0]).data(), size_of(value->type));
+    cells_[value->id].scalar = load_scalar(value->type, bytes.data());
+    check_for_fault(program_, device_, arguments_);
+  }
+
+  void perform(const lower::Allocate& step) {
+    buffer(step.array) =
+        workspace_.allocate(extents_of(step.array), home(step.where.home), step.where.is_managed);
+  }
+
+  void perform(const lower::MakeWritable& step) {
+    workspace_.make_writable(buffer(step.array), home(step.where.home), step.where.is_managed);
+  }
+
+  void perform(const lower::Declare& /*step*/) {}
+
+  void perform(const lower::Assign& step) {
+    std::vector<Cell> sources;
+    for (const Value* value : step.from) sources.push_back({scalar(value), buffer(value)});
+    for (std::size_t at = 0; at < sources.size(); ++at)
+      cells_[step.to[at]->id] = std::move(sources[at]);
+  }
+
+  void perform(const lower::Release& step) { buffer(step.array).release(); }
+
+  void perform(const lower::Branch& step) {
+    perform(integer(step.condition) != 0 ? step.if_true : step.if_false);
+  }
+
+  void perform(const lower::Loop& step) {
+    const Value* index = step.index;
+    for (std::int64_t at = index != nullptr ? integer(index->range.start) : 0;
+         !is_leaving_loop_ && (index == nullptr || at < integer(index->range.end)); ++at) {
+      if (index != nullptr) cells_[index->id].scalar.integer = at;
+      perform(step.body);
+    }
+    is_leaving_loop_ = false;
+  }
+
+  void perform(const lower::Exit& /*step*/) { is_leaving_loop_ = true; }
+
+  /// Nothing if there is no work.
+  std::optional<LaunchShape> shape_of(const lower::Kernel& kernel) const {
+    LaunchShape shape{.shared_bytes = static_cast<std::uint32_t>(kernel.dynamic_shared_bytes)};
+    std::ranges::copy(kernel.block, shape.block);
+    for (std::size_t at = 0; at < kernel.grid.size(); ++at) {
+      const lower::GridDimension& dimension = kernel.grid[at];
+      const ir::Wide length =
+          ir::Wide{integer(dimension.range.end)} - integer(dimension.range.start);
+      if (length <= 0) return std::nullopt;
+      const ir::Wide blocks =
+          dimension.fixed > 0 ? dimension.fixed : (length + dimension.tile - 1) / dimension.tile;
+      if (at == 0 && blocks > dimension.most)
+        throw Error(Error::Kind::program, "a launch needs more than 2^31 - 1 blocks");
+      shape.grid[at] = static_cast<std::uint32_t>(std::min<ir::Wide>(blocks, dimension.most));
+    }
+    return shape;
+  }
+
+  std::uint64_t bits_of(const lower::Argument& argument) {
+    const Value* value = argument.value;
+    std::uint64_t bits = 0;
+    switch (argument.kind) {
+      case lower::Argument::Kind::scalar:
+        store_scalar(argument.parameter->type, scalar(value), &bits);
+        return bits;
+      case lower::Argument::Kind::array:
+        return reinterpret_cast<std::uintptr_t>(buffer(value).data());
+      case lower::Argument::Kind::fault_record:
+        return reinterpret_cast<std::uintptr_t>(arguments_.fault);
+      case lower::Argument::Kind::texture: break;
+    }
+    TextureRequest request{.data = buffer(value).data(),
+                           .type = value->type,
+                           .rank = value->rank(),
+                           .filter = argument.filter};
+    for (int axis = 0; axis < request.rank; ++axis)
+      request.pitch = request.extents[axis] = integer(value->shape[axis]);
+    return device_.bind_texture(request, arguments_.stream);
+  }
+
+  void perform(const lower::Launch& step) {
+    const lower::Kernel& kernel = program_.lowered().kernels[step.kernel];
+    const std::optional<LaunchShape> shape = shape_of(kernel);
+    if (!shape) return;
+    for (const plan::Requirement& requirement : kernel.plan->requirements) {
+      if (product_of(requirement.factors) > requirement.most)
+        fail(requirement.site, product_of(requirement.factors), 0);
+    }
+    const auto lease =
+        kernel.constants.empty() ? nullptr : module_.lease_constants(arguments_.stream);
+    for (const auto& [array, symbol] : kernel.constants) {
+      lease->fill(program_.cuda().constant_names.at(symbol.get()), buffer(array).data(),
+                  product_of(array->shape) * size_of(array->type));
+    }
+    std::vector<std::uint64_t> values;
+    for (const lower::Argument& argument : kernel.arguments) values.push_back(bits_of(argument));
+    std::vector<void*> addresses;
+    for (std::uint64_t& value : values) addresses.push_back(&value);
+    module_.kernel(program_.cuda().kernel_names[step.kernel])
+        .launch(*shape, addresses.data(), arguments_.stream);
+    if (std::ranges::count(kernel.arguments, lower::Argument::Kind::texture,
+                           &lower::Argument::kind) > 0)
+      device_.release_textures(arguments_.stream);
+  }
+
+  const CompiledProgram& program_;
+  const ir::Function& function_;
+  Module& module_;
+  Device& device_;
+  const DeviceArguments& arguments_;
+  DeviceMemory memory_;
+  Workspace workspace_;
+  std::vector<Cell> cells_;
+  bool is_leaving_loop_ = false;
+};
+
+}  // namespace
+
+void execute(const CompiledProgram& program, Module& module, Device& device,
+             const DeviceArguments& arguments) {
+  Executor(program, module, device, arguments).run();
+}
+
+void check_for_fault(const CompiledProgram& program, Device& device,
+                     const DeviceArguments& arguments) {
+  if (arguments.fault == nullptr) return;
+  Fault fault{};
+  device.download(&fault, arguments.fault, sizeof fault, arguments.stream);
+  for (const auto& [site, number] : program.lowered().fault_numbers) {
+    if (number == fault.site)
+      throw SourceError(
+          program.plan().function.sites[site - 1].describe(fault.index, fault.extent));
+  }
+}
+
+}  // namespace heddle

@@ -1,0 +1,132 @@
+#include "jit/resident_call.hpp"
+
+#include <cstring>
+#include <functional>
+
+#include "jit/execute.hpp"
+#include "jit/program_state.hpp"
+#include "plan/requests.hpp"
+
+namespace heddle {
+namespace {
+
+using Memory = std::unique_ptr<void, std::function<void(void*)>>;
+
+/// A parameter's or a result's memory on the device, and the way there and back.
+class DeviceArray {
+ public:
+  DeviceArray(Device& device, std::size_t bytes, const plan::Placement& placement)
+      : device_(device), bytes_(bytes) {
+    if (placement.has(ir::Space::managed)) {
+      memory_ = {device.allocate_managed(bytes, nullptr),
+                 [&device](void* memory) { device.release_managed(memory, nullptr); }};
+      device.prefetch(data(), bytes, nullptr);
+    } else {
+      memory_ = {device.allocate(bytes, nullptr),
+                 [&device](void* memory) { device.release(memory, nullptr); }};
+    }
+    if (placement.has(ir::Space::pinned))
+      pinned_ = {device.allocate_pinned(bytes),
+                 [&device](void* memory) { device.release_pinned(memory); }};
+  }
+
+  void* data() const { return memory_.get(); }
+
+  void upload(const HostArray& array) {
+    if (pinned_ && bytes_ > 0) std::memcpy(pinned_.get(), array.data(), bytes_);
+    device_.upload(data(), pinned_ ? pinned_.get() : array.data(), bytes_, nullptr);
+  }
+
+  HostArray download(DType type, Shape shape) {
+    HostArray array(type, std::move(shape));
+    device_.download(pinned_ ? pinned_.get() : array.data(), data(), array.byte_count(), nullptr);
+    if (pinned_ && array.count() > 0) std::memcpy(array.data(), pinned_.get(), array.byte_count());
+    return array;
+  }
+
+ private:
+  Device& device_;
+  std::size_t bytes_;
+  Memory memory_;
+  Memory pinned_;
+};
+
+}  // namespace
+
+struct ResidentCall::State {
+  Program program;
+  Device& device;
+  CompiledProgram compiled;
+  std::unique_ptr<Module> module;
+  DeviceArguments arguments;
+  std::vector<DeviceArray> inputs;
+  std::vector<DeviceArray> outputs;
+
+  void upload(const std::vector<HostArray>& given) {
+    arguments.parameters.resize(given.size());
+    for (const ir::Op* op : program.state_->function.body().ops) {
+      if (op->kind != ir::OpKind::parameter) continue;
+      const HostArray& argument = given[op->number];
+      if (!op->result()->is_array) {
+        arguments.parameters[op->number].scalar = argument.get(0);
+        continue;
+      }
+      inputs.emplace_back(device, argument.byte_count(), plan::placement_of(op->result()))
+          .upload(argument);
+      arguments.parameters[op->number].array = inputs.back().data();
+    }
+  }
+
+  void allocate_results() {
+    for (const Port& result : program.signature().results) {
+      const std::size_t bytes =
+          element_count(shape_of(result, arguments.sizes)) * size_of(result.type);
+      outputs.emplace_back(
+          device, bytes,
+          plan::placement_of(program.state_->function.body().yields[outputs.size()]));
+      if (result.filtered) outputs.emplace_back(device, sizeof(std::int64_t), plan::Placement{});
+    }
+    for (const DeviceArray& output : outputs) arguments.results.push_back(output.data());
+    if (compiled.lowered().fault_numbers.empty()) return;
+    arguments.fault =
+        static_cast<Fault*>(inputs.emplace_back(device, sizeof(Fault), plan::Placement{}).data());
+    device.zero(arguments.fault, sizeof(Fault), nullptr);
+  }
+};
+
+ResidentCall::ResidentCall(const Program& program, Device& device,
+                           const std::vector<HostArray>& arguments, const Sizes& sizes,
+                           SizePolicy policy) {
+  const ir::Function& function = program.state_->function;
+  const plan::Specialization specialization = policy == SizePolicy::symbolic
+                                                  ? plan::any_sizes(function)
+                                                  : plan::sizes_like(function, sizes);
+  state_ = std::make_unique<State>(
+      State{program, device, CompiledProgram(function, specialization, device.limits())});
+  state_->module = state_->compiled.load(device);
+  state_->arguments.sizes = sizes;
+  state_->upload(arguments);
+  state_->allocate_results();
+}
+
+ResidentCall::~ResidentCall() = default;
+
+void ResidentCall::launch() {
+  execute(state_->compiled, *state_->module, state_->device, state_->arguments);
+}
+
+std::vector<HostArray> ResidentCall::results() {
+  state_->device.wait(nullptr);
+  check_for_fault(state_->compiled, state_->device, state_->arguments);
+  std::vector<HostArray> results;
+  auto output = state_->outputs.begin();
+  for (const Port& result : state_->program.signature().results) {
+    const Shape shape = result.filtered ? Shape{output[1].download(DType::i64, {}).get(0).integer}
+                                        : shape_of(result, state_->arguments.sizes);
+    results.push_back(output->download(result.type, shape));
+    output += result.filtered ? 2 : 1;
+  }
+  return results;
+}
+
+}  // namespace heddle

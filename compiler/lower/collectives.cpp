@@ -1,0 +1,211 @@
+// A collective reduction: the loop over its terms is outside the loops over a thread's items, its
+// lanes each take some of the terms, and at the end they combine their totals.
+
+#include <algorithm>
+#include <bit>
+
+#include "lower/kernel_writer.hpp"
+
+namespace heddle::lower {
+namespace {
+
+using ir::Op;
+using ir::Value;
+
+bool is_atom(const Value* value) {
+  return is_float(value->type) || value->form.coefficient_of(value) != 0;
+}
+
+}  // namespace
+
+void KernelWriter::write_collective(const Op& reduction) {
+  const Value* index = reduction.body->indices[0];
+  const bool is_uniform = code_.is_bound(index->range.start) && code_.is_bound(index->range.end);
+  const auto [start, end] = range_of(reduction);
+  const std::size_t kept_before = per_item_.size();
+  keep_invariants(reduction, is_uniform ? less(start, end) : nullptr);
+
+  Exprs totals;
+  const bool has_fixed_identities =
+      std::ranges::all_of(reduction.operands, [&](const Value* v) { return code_.is_bound(v); });
+  for (std::size_t at = 0; at < reduction.results.size(); ++at) {
+    const Value* result = reduction.results[at];
+    totals.push_back(declare_per_item(
+        result, has_fixed_identities ? code_[reduction.operands[at]] : constant(result->type, {})));
+  }
+  if (!has_fixed_identities) {
+    for_each_item({axes_, ops_for(reduction.operands, {}), [&] {
+                     for (std::size_t at = 0; at < totals.size(); ++at)
+                       code_.assign(current_item(totals[at]), code_[reduction.operands[at]]);
+                   }});
+  }
+  go_through_terms(reduction, start, end, totals);
+  if (mapping_.lanes.threads > 1) combine_lanes(reduction, totals);
+
+  // What was kept may be unset where the reduction had no terms.
+  per_item_.resize(kept_before);
+  for (std::size_t at = 0; at < totals.size(); ++at)
+    per_item_.push_back({reduction.results[at], totals[at]});
+}
+
+Expr KernelWriter::declare_per_item(const Value* like, const Expr& initial) {
+  std::vector<std::int64_t> extents;
+  for (const Axis& axis : axes_) {
+    if (axis.spread.items > 1) extents.push_back(axis.spread.items);
+  }
+  const Expr first =
+      initial->type == DType::i64 ? convert(initial, held_as(like->type, like->interval)) : initial;
+  if (extents.empty()) return code_.declare_state(like, first);
+  const bool is_zero =
+      initial->kind == Node::Kind::constant && std::bit_cast<std::int64_t>(initial->value) == 0;
+  const Expr storage = code_.declare_state(like, is_zero ? list({}) : nullptr, extents);
+  if (!is_zero) for_each_own_item([&] { code_.assign(current_item(storage), first); });
+  return storage;
+}
+
+/// Over all of a thread's items, inside the arrays or not.
+void KernelWriter::for_each_own_item(const Code::Action& action) {
+  const std::function<void(std::size_t)> loop = [&](std::size_t at) {
+    if (at == axes_.size()) return action();
+    code_.count(hint_for(axes_[at].index) + "_item", axes_[at].spread.items,
+                Statement::kUnrollFully, [&](const Expr& item) {
+                  item_numbers_[axes_[at].index] = item;
+                  loop(at + 1);
+                });
+  };
+  loop(0);
+}
+
+/// A range that each thread works out for itself is empty in the threads outside the arrays.
+std::pair<Expr, Expr> KernelWriter::range_of(const Op& reduction) {
+  const Value* index = reduction.body->indices[0];
+  const ir::Values bounds = {index->range.start, index->range.end};
+  if (code_.is_bound(bounds[0]) && code_.is_bound(bounds[1]))
+    return {code_[bounds[0]], code_[bounds[1]]};
+  Exprs own;
+  for (const Value* bound : bounds) {
+    const ir::Interval interval = either_of(bound->interval, ir::Interval::exactly(0));
+    const Variable variable{hint_for(index) + (own.empty() ? "_start" : "_end"),
+                            Variable::Kind::state, index_type(interval)};
+    own.push_back(within(code_.declare(variable, {number(0)}), interval));
+  }
+  for_each_item({axes_, ops_for(bounds, {}), [&] {
+                   for (std::size_t at = 0; at < own.size(); ++at)
+                     code_.assign(own[at], code_[bounds[at]]);
+                 }});
+  return {own[0], own[1]};
+}
+
+/// Computes once what the terms need but do not change. What stands inside the reduction's body
+/// moves out only under `has_terms`, and stays if that is null.
+void KernelWriter::keep_invariants(const Op& reduction, const Expr& has_terms) {
+  const ir::Block& body = *reduction.body;
+  const ir::ValueSet& changing = accesses_.dependents_of(body.indices[0]);
+  const auto stays = [&](const Op* op) {
+    return changing.contains(op->results.empty() ? body.indices[0] : op->result()) ||
+           has_effects(*op) || (op->parent == &body && !has_terms);
+  };
+  ir::Values pending = body.yields;
+  for (const Op* op : body.ops) {
+    const ir::Values uses = free_values(*op);
+    if (stays(op)) pending.insert(pending.end(), uses.begin(), uses.end());
+  }
+
+  ir::Values kept;
+  for (ir::ValueSet seen; !pending.empty();) {
+    Value* value = pending.back();
+    pending.pop_back();
+    if (value->op == nullptr || value->is_array || !seen.insert(value).second || stays(value->op))
+      continue;
+    const Ops needed = ops_for({value}, {}, &body);
+    const bool is_dear = std::ranges::any_of(needed, [](const Op* op) {
+      return op->kind == ir::OpKind::read || op->body != nullptr || is_float(op->result()->type);
+    });
+    if (!is_dear || std::ranges::any_of(needed, stays)) continue;
+    // Subscripts are worked out from their atoms, so those are what must be at hand.
+    if (is_atom(value)) {
+      kept.push_back(value);
+    } else {
+      pending.insert(pending.end(), value->op->operands.begin(), value->op->operands.end());
+    }
+  }
+  if (kept.empty()) return;
+
+  std::ranges::sort(kept, {}, &Value::id);
+  const Ops ops = ops_for(kept, {}, &body);
+  std::vector<PerItem> fresh;
+  for (const Value* value : kept)
+    fresh.push_back({value, declare_per_item(value, constant(value->type, {}))});
+  const bool is_from_inside =
+      std::ranges::any_of(kept, [&](const Value* value) { return value->block == &body; });
+  code_.branch(is_from_inside ? has_terms : truth(true), [&] {
+    for_each_item({axes_, ops, [&] {
+                     for (const PerItem& one : fresh)
+                       code_.assign(current_item(one.storage), code_[one.value]);
+                   }});
+  });
+  per_item_.insert(per_item_.end(), fresh.begin(), fresh.end());
+}
+
+void KernelWriter::go_through_terms(const Op& reduction, Expr start, Expr end,
+                                    const Exprs& totals) {
+  const ir::Block& body = *reduction.body;
+  const Value* index = body.indices[0];
+  plan::Spread spread = mapping_.lanes;
+  Expr lane = thread_along(mapping_.lanes);
+  const bool takes_stretches = !commutes(reduction) && spread.threads > 1;
+  if (takes_stretches) {
+    code_.comment("The combiner need not commute, so each lane takes one stretch of the terms.");
+    const Expr terms = apply(ir::Primitive::max, DType::i64, {sub(end, start), number(0)});
+    const Expr length = code_.name(
+        "stretch", apply(ir::Primitive::div, DType::i64,
+                         {add(terms, number(spread.threads - 1)), number(spread.threads)}));
+    start = code_.name(hint_for(index) + "_start", add(start, mul(lane, length)));
+    end = code_.name(hint_for(index) + "_end", smaller(add(start, length), end));
+    spread.threads = 1;
+    lane = number(0);
+  }
+
+  ir::OpSet effects;
+  std::ranges::copy_if(body.ops, std::inserter(effects, effects.end()),
+                       [](const Op* op) { return has_effects(*op); });
+  const Expr step = code_.name_constant(constant_name("Step", index), spread.tile());
+  code_.count(hint_for(index) + (spread.tile() > 1 ? "_tile" : ""), start, end, step, 0,
+              [&](const Expr& origin) {
+                Axis terms = make_axis(index, spread, lane, origin, end);
+                terms.is_reduced = true;
+                terms.has_whole_tiles =
+                    spread.tile() == 1 || (terms.has_whole_tiles && !takes_stretches);
+                std::vector<Axis> axes = axes_;
+                axes.insert(spread.run > 1 ? axes.end() : axes.begin(), terms);
+                fill_stages(&reduction, axes);
+                for_each_item({axes, ops_for(body.yields, effects, &body), [&] {
+                                 Exprs own;
+                                 for (const Expr& total : totals)
+                                   own.push_back(current_item(total));
+                                 element_.accumulate(reduction, own, code_[body.yields]);
+                               }});
+                const auto is_refilled = [&](const plan::Stage& stage) {
+                  return stage.reduction == &reduction && stage.space == ir::Space::shared;
+                };
+                if (std::ranges::any_of(plan_.stages, is_refilled)) barrier();
+              });
+}
+
+void KernelWriter::combine_lanes(const Op& reduction, const Exprs& totals) {
+  const Exprs layout = {number(mapping_.lanes.threads), number(mapping_.lane_stride()),
+                        number(mapping_.threads())};
+  auto first = totals.begin();
+  for (const ir::Combiner& combiner : reduction.combiners) {
+    const Exprs own(first, first + combiner.width);
+    first += combiner.width;
+    const Expr functor = element_.functor_for(combiner, own);
+    for_each_own_item([&] {
+      Exprs arguments = {functor};
+      for (const Expr& total : own) arguments.push_back(current_item(total));
+      code_.evaluate(call("heddle::combine_threads", DType::boolean, arguments, layout));
+    });
+  }
+}
+
+}  // namespace heddle::lower

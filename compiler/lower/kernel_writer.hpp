@@ -1,0 +1,134 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "lower/element_code.hpp"
+#include "lower/lowered.hpp"
+#include "plan/access.hpp"
+
+namespace heddle::lower {
+
+/// Whether a kernel writes into its target's own buffer although it also reads the target.
+bool reads_in_place(const ir::Op& kernel, const ir::Value* array);
+
+/// Such as "kTileJ".
+std::string constant_name(std::string_view what, const ir::Value* index);
+
+/// Lowers one kernel. A block takes a tile; it stages what the plan says; it goes through each
+/// collective reduction; and then each thread computes and writes its items.
+class KernelWriter : private Memory {
+ public:
+  KernelWriter(const plan::Kernel& plan, const Lowered& lowered, const ir::LastUses& last_uses);
+  Kernel run();
+
+ private:
+  using Ops = std::vector<const ir::Op*>;
+
+  /// One index, as the current thread sees it.
+  struct Axis {
+    const ir::Value* index = nullptr;
+    plan::Spread spread;
+    Expr origin;  ///< The tile's first value.
+    Expr first;   ///< The thread's first value.
+    Expr end;
+    bool has_whole_tiles = false;
+    bool is_reduced = false;
+  };
+
+  /// Code to run for each of a thread's items.
+  struct Pass {
+    std::vector<Axis> axes;
+    Ops ops;
+    Code::Action finish;  ///< After `ops`, for each item.
+  };
+
+  /// A scalar that is kept for each item between passes.
+  struct PerItem {
+    const ir::Value* value;
+    Expr storage;
+  };
+
+  /// A staged box, as the kernel holds it.
+  struct Tile {
+    Expr storage;
+    Exprs origins;
+  };
+
+  // kernel_writer.cpp
+  void declare_arguments();
+  void declare_host_value(const ir::Value* value);
+  void declare_array(const ir::Value* array);
+  Expr add_argument(Argument argument, Variable parameter);
+  Expr texture_for(const ir::Op& access) const;
+  void drop_unused_arguments();
+  void set_launch_shape();
+  void open_tiles(std::size_t axis);
+  Axis make_axis(const ir::Value* index, const plan::Spread& spread, const Expr& thread,
+                 const Expr& origin, const Expr& end);
+  Expr thread_along(const plan::Spread& spread) const;
+  Expr thread_number() const;
+  void write_tile();
+  Ops ops_for(ir::Values roots, ir::OpSet wanted, const ir::Block* inner = nullptr) const;
+  void barrier() { code_.evaluate(call("__syncthreads", DType::boolean, {})); }
+
+  // collectives.cpp
+  void write_collective(const ir::Op& reduction);
+  Expr declare_per_item(const ir::Value* like, const Expr& initial);
+  void for_each_own_item(const Code::Action& action);
+  void keep_invariants(const ir::Op& reduction, const Expr& has_terms);
+  void go_through_terms(const ir::Op& reduction, Expr start, Expr end, const Exprs& totals);
+  std::pair<Expr, Expr> range_of(const ir::Op& reduction);
+  void combine_lanes(const ir::Op& reduction, const Exprs& totals);
+
+  // items.cpp
+  void for_each_item(const Pass& pass);
+  Expr interior_condition(const Pass& pass, ir::OpSet& assumed);
+  Expr alignment_condition(const Ops& wide, int run);
+  Ops wide_accesses(const Pass& pass) const;
+  void loop_over_items(const Pass& pass, std::size_t at, bool is_guarded, const Ops& wide);
+  int unrolling_of(const Axis& axis, bool is_guarded) const;
+  void write_run(const Pass& pass, const Expr& start, const Expr& first_item, const Ops& wide);
+  void bind_item_values();
+  Expr current_item(const Expr& per_item) const;
+
+  // memory.cpp
+  Expr read(const ir::Op& read) override;
+  void write(const ir::Op& write) override;
+  Expr sample(const ir::Op& sample) override;
+  Expr read_stored(const ir::Value* array, const Exprs& subscripts, const Expr& offset);
+  Expr address_of_run(const ir::Op& access, const ir::Value* index, const Expr& start);
+  const ir::Value* array_of(const ir::Op& access) const;
+  Expr declare_shared(std::string hint, DType type, std::vector<std::int64_t> extents);
+  void declare_shared_memory();
+  void for_each_slot(std::int64_t count, const std::function<void(const Expr&)>& body);
+  void fill_stages(const ir::Op* reduction, const std::vector<Axis>& axes);
+  void fill_stage(const plan::Stage& stage, const std::vector<Axis>& axes);
+  void fill_slot(const plan::Stage& stage, const Exprs& slot,
+                 const std::vector<std::pair<Expr, Expr>>& needed);
+  void clear_bins();
+  void flush_bins();
+
+  const plan::Kernel& plan_;
+  const plan::Mapping& mapping_;
+  const ir::Op& op_;
+  const Lowered& lowered_;
+  plan::KernelAccesses accesses_;
+  Kernel kernel_;
+  Code code_;
+  Faults faults_;
+  ElementCode element_;
+
+  std::map<const ir::Value*, Expr> pointers_;
+  std::map<std::pair<const ir::Value*, Filter>, Expr> textures_;
+  std::map<const plan::Stage*, Tile> tiles_;
+  Expr bins_;
+
+  std::vector<Axis> axes_;  ///< Those whose tile has more than one value.
+  bool takes_many_tiles_ = false;
+  std::vector<PerItem> per_item_;
+  std::map<const ir::Value*, Expr> item_numbers_;
+  std::map<const ir::Op*, Expr> run_elements_;
+};
+
+}  // namespace heddle::lower

@@ -1,0 +1,128 @@
+// What a generated launcher calls, on the CUDA runtime API. Every failure is a heddle::Error.
+
+#pragma once
+
+#include <sstream>
+#include <string>
+#include <vector>
+
+#include "heddle/device/fault_record.cuh"
+#include "heddle/launcher_managed.hpp"
+#include "heddle/workspace.hpp"
+
+namespace heddle {
+
+template <class... Parts>
+[[noreturn]] void fail(const Parts&... parts) {
+  std::ostringstream message;
+  message.imbue(std::locale::classic());
+  (message << ... << parts);
+  throw SourceError(message.str());
+}
+
+inline void check_size(const char* name, long long size) {
+  if (size >= 0 && size <= (1LL << 48)) return;
+  throw Error(Error::Kind::program, "the size '" + std::string(name) +
+                                        "' must be from 0 to 2^48, not " + std::to_string(size));
+}
+
+inline void check_launch() { cudart::check(cudaGetLastError(), "a kernel's launch"); }
+
+inline unsigned blocks_along_x(long long count, long long tile) {
+  const long long blocks = (count + tile - 1) / tile;
+  if (blocks > 2147483647)
+    throw Error(Error::Kind::program, "a launch needs more than 2^31 - 1 blocks");
+  return static_cast<unsigned>(blocks);
+}
+
+/// The kernel strides over the tiles that are past the grid's limit.
+inline unsigned blocks_along_yz(long long count, long long tile) {
+  return static_cast<unsigned>(std::min((count + tile - 1) / tile, 65535LL));
+}
+
+template <class Kernel>
+void allow_shared_memory(Kernel* kernel, int bytes) {
+  cudart::check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes),
+                "cudaFuncSetAttribute");
+}
+
+namespace cudart {
+
+class Memory : public StreamMemory {
+ public:
+  explicit Memory(cudaStream_t stream) : stream_(stream) {}
+
+  void* allocate(std::size_t bytes, bool is_managed) final {
+    if (is_managed) return prefetched(allocate_managed(bytes, stream_), bytes);
+    void* memory = nullptr;
+    check(cudaMallocAsync(&memory, std::max<std::size_t>(bytes, 1), stream_), "cudaMallocAsync");
+    return memory;
+  }
+
+  void release(void* memory, bool is_managed) noexcept final {
+    is_managed ? release_managed(memory, stream_) : forgive(cudaFreeAsync(memory, stream_));
+  }
+
+  void copy(void* to, const void* from, std::size_t bytes) final {
+    if (bytes > 0)
+      check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_), "cudaMemcpyAsync");
+  }
+
+  void download(void* to, const void* from, std::size_t bytes) final {
+    copy(to, from, bytes);
+    check(cudaStreamSynchronize(stream_), "cudaStreamSynchronize");
+  }
+
+  cudaStream_t stream() const { return stream_; }
+
+ private:
+  void* prefetched(void* memory, std::size_t bytes) const {
+    prefetch(memory, bytes, stream_);
+    return memory;
+  }
+
+  cudaStream_t stream_;
+};
+
+}  // namespace cudart
+
+class CudaWorkspace : private cudart::Memory, public Workspace {
+ public:
+  explicit CudaWorkspace(cudaStream_t stream)
+      : cudart::Memory(stream), Workspace(static_cast<StreamMemory&>(*this)) {}
+
+  using cudart::Memory::stream;
+  using Workspace::allocate;
+};
+
+/// The record in which a call's kernels report their first fault.
+class Faults {
+ public:
+  /// The parts of each site's message. The fault's numbers go between them.
+  Faults(CudaWorkspace& workspace, std::vector<std::vector<const char*>> messages)
+      : workspace_(workspace),
+        record_(workspace.allocate<Fault>({})),
+        messages_(std::move(messages)) {
+    cudart::check(cudaMemsetAsync(record(), 0, sizeof(Fault), workspace.stream()),
+                  "cudaMemsetAsync");
+  }
+
+  Fault* record() const { return record_.data(); }
+
+  /// Waits for the stream, and throws if a kernel has found a fault.
+  void check() const {
+    const Fault fault = workspace_.fetch(record());
+    if (fault.site == 0) return;
+    const std::vector<const char*>& parts = messages_[fault.site - 1];
+    if (parts.size() == 1) fail(parts[0]);
+    if (parts.size() == 2) fail(parts[0], fault.index, parts[1]);
+    fail(parts[0], fault.index, parts[1], fault.extent, parts[2]);
+  }
+
+ private:
+  CudaWorkspace& workspace_;
+  Buffer<Fault> record_;
+  std::vector<std::vector<const char*>> messages_;
+};
+
+}  // namespace heddle
