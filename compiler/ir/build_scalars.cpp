@@ -162,6 +162,12 @@ Value* Builder::simplify_logic(Primitive primitive, const Values& operands) {
   return undoes_not ? a->op->operands[0] : nullptr;
 }
 
+Value* Builder::length_of(const Range& range) {
+  // Subtracting last keeps a backward range between the ends of i64 from wrapping.
+  const bool may_wrap = !(range.end->interval - range.start->interval).fits(DType::i64);
+  return max(sub(may_wrap ? max(range.end, range.start) : range.end, range.start), integer(0));
+}
+
 Value* Builder::pick(Value* index, const Values& choices) {
   if (const auto position = index->as_integer()) {
     // Out of range only where a failed check has made this unreachable.

@@ -50,7 +50,7 @@ class Builder {
   }
   /// For an `a` that is not negative.
   Value* ceil_div(Value* a, Value* b) { return div(add(a, sub(b, integer(1))), b); }
-  Value* length_of(const Range& range) { return max(sub(range.end, range.start), integer(0)); }
+  Value* length_of(const Range& range);
   Value* pick(Value* index, const Values& choices);
   Value* border(Border mode, Value* index, Value* extent);
   Value* inside(Value* index, Value* extent, int site = 0);

@@ -1,5 +1,6 @@
 #include "jit/resident_call.hpp"
 
+#include <algorithm>
 #include <cstring>
 #include <functional>
 
@@ -79,8 +80,10 @@ struct ResidentCall::State {
 
   void allocate_results() {
     for (const Port& result : program.signature().results) {
-      const std::size_t bytes =
-          element_count(shape_of(result, arguments.sizes)) * size_of(result.type);
+      // The program itself reports a negative extent, with its line.
+      Shape shape;
+      for (const Extent& extent : result.shape) shape.push_back(std::max<std::int64_t>(extent.evaluate(arguments.sizes), 0));
+      const std::size_t bytes = element_count(shape) * size_of(result.type);
       outputs.emplace_back(
           device, bytes,
           plan::placement_of(program.state_->function.body().yields[outputs.size()]));

@@ -65,8 +65,9 @@ bool is_stage_definition(const Op& op) {
 bool is_long(const Op& reduction) {
   constexpr std::int64_t kLongestUnrolled = 64;
   constexpr std::int64_t kLargestWindow = 256;
+  if (reduction.kind != OpKind::reduce) return false;
   const std::int64_t most = reduction.body->indices.size() > 1 ? kLargestWindow : kLongestUnrolled;
-  return reduction.kind == OpKind::reduce && trip_count(*reduction.body).value_or(most + 1) > most;
+  return trip_count(*reduction.body).value_or(most + 1) > most;
 }
 
 KernelAccesses::KernelAccesses(const Op& kernel) : kernel_(kernel) {

@@ -15,6 +15,7 @@ using ir::Value;
 using ir::Values;
 
 constexpr std::size_t kGridDimensions = 3;
+constexpr std::int64_t kFarFromWrapping = std::int64_t{1} << 62;
 
 /// Whether the kernel uses its indices only to go through whole arrays of its own shape, in order.
 bool is_elementwise(const Op& kernel) {
@@ -104,7 +105,9 @@ class KernelNormalizer : public ir::Rewriter {
   /// With one index. Where `condition` is set and fails, it has no terms.
   Values rewrite_collective(const Op& op, Value* condition) {
     const std::vector<ir::Range> box = mapped_ranges(op.body->indices);
-    ir::Range range = box.size() == 1 ? box[0] : build().up_to(point_count(box));
+    // Threads step past the end before they look, which must not wrap.
+    const bool keeps_index = box.size() == 1 && box[0].end->interval.most <= kFarFromWrapping;
+    ir::Range range = keeps_index ? box[0] : build().up_to(build().min(point_count(box), build().integer(kFarFromWrapping)));
     if (condition != nullptr) range.end = build().select(condition, range.end, range.start);
     const auto named = std::ranges::find_if(op.body->indices, [&](const Value* index) {
       return std::ranges::any_of(request_, [&](const auto& option) {
@@ -114,7 +117,7 @@ class KernelNormalizer : public ir::Rewriter {
     const std::string name =
         (named != op.body->indices.end() ? *named : op.body->indices.back())->name;
     Block* body = build().block({range}, {name}, [&](const Values& at) {
-      return inline_block(*op.body, box.size() == 1 ? at : point_at(box, at[0]));
+      return inline_block(*op.body, keeps_index ? at : point_at(box, at[0]));
     });
     return build().reduce(body, copy_combiners(op), mapped(op.operands));
   }

@@ -28,7 +28,13 @@ std::vector<const syntax::Range*> pointers_to(const std::vector<syntax::Range>& 
 ir::Range Translator::range_of(const syntax::Range& range) {
   Value* start = range.start ? integer_of(*range.start) : build_.integer(0);
   Value* end = integer_of(*range.end);
-  return {start, range.includes_end ? build_.add(end, build_.integer(1)) : end};
+  if (!range.includes_end) return {start, end};
+  Value* has_successor = build_.less(end, build_.constant(DType::i64, ir::far_end(DType::i64, true)));
+  if (!has_successor->is(1)) {
+    const ir::Site site{range.end->location, {"a range cannot include the greatest i64"}};
+    build_.assertion(has_successor, build_.add_site(site));
+  }
+  return {start, build_.add(end, build_.integer(1))};
 }
 
 Value* Translator::add_index(const Symbol* symbol, ir::Range range) {

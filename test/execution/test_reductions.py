@@ -177,10 +177,15 @@ class Reductions(unittest.TestCase):
     def test_ranges_at_the_ends_of_i64(self):
         Expressions("most: i64, least: i64", most=2**63 - 1, least=-(2**63)).equal({
             "sum(1 for i in most - 2..most)": i64(2),
-            "sum(1 for i in most - 2..=most)": i64(3),
+            "sum(1 for i in most - 2..=most - 1)": i64(2),
             "sum(1 for i in least..least + 2)": i64(2),
             "sum(1 for i in most..least)": i64(0),
         })  # fmt: skip
+
+    def test_a_range_cannot_include_the_greatest_i64(self):
+        Program("fn f(most: i64) = sum(1 for i in most - 2..=most);").on(most=2**63 - 1).faults(
+            "a range cannot include the greatest i64", at="..=most"
+        )
 
     def test_softmax_of_a_row_that_is_masked_but_for_its_end(self):
         Program("""
