@@ -55,6 +55,7 @@ config.environment.update(
     PATH=os.pathsep.join([*tool_folders, config.environment["PATH"]]),
     PYTHONPATH=os.pathsep.join(filter(None, [str(TEST_DIR), os.environ.get("PYTHONPATH")])),
     HEDDLE=str(heddle),
+    HEDDLE_TEST_NVCC=config.nvcc,
     HEDDLE_CACHE_DIR=str(build_dir / "kernel-cache"),
 )
 
@@ -62,3 +63,6 @@ if has_gpu(heddle, config.environment):
     config.available_features.add("gpu")
 if shutil.which("compute-sanitizer", path=config.environment["PATH"]):
     config.available_features.add("compute-sanitizer")
+# cuobjdump prints SASS through nvdisasm.
+if all(shutil.which(tool, path=config.environment["PATH"]) for tool in ("cuobjdump", "nvdisasm")):
+    config.available_features.add("cuobjdump")

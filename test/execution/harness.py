@@ -3,7 +3,8 @@
     Program("fn twice(x: f32[n]) = 2 * x;").on(x=[1, 2]).gives(result=[2, 4])
 
 HEDDLE                The binary.
-HEDDLE_TEST_DEVICES   Such as `cpu,sim`. The simulator runs its threads in both orders.
+HEDDLE_TEST_DEVICES   Such as `cpu,sim`. The simulator runs twice: the kernels for the sizes at
+                      hand, then those for any sizes, with its threads in reverse order.
 HEDDLE_TEST_WRAPPER   Words to put before each command: `compute-sanitizer --error-exitcode 9`.
 """
 
@@ -74,10 +75,26 @@ class Call:
     inputs: dict
     sizes: dict = field(default_factory=dict)
     lines: tuple = ()
+    options: tuple = ()
+    schedule: str = ""
+    tries_symbolic: bool = True
 
     def sized(self, /, **sizes):
         """Gives a shape to inputs that are one number."""
         return replace(self, sizes=sizes)
+
+    def with_options(self, *words):
+        """Adds words to the command line."""
+        return replace(self, options=(*self.options, *words))
+
+    def scheduled(self, lines):
+        """Gives these lines, through `--schedule`, to the source's last function."""
+        function = re.findall(r"^fn (\w+)", self.program.source, re.MULTILINE)[-1]
+        return replace(self, schedule=f"schedule {function} {{ {lines} }}\n")
+
+    def only_for_these_sizes(self):
+        """For a schedule that kernels for any sizes cannot obey."""
+        return replace(self, tries_symbolic=False)
 
     def printing(self, lines):
         """Expects these lines from `print`, in any order and perhaps repeated."""
@@ -122,8 +139,9 @@ class Call:
             if problem := mismatch(value, first.setdefault(device, Bits(value))):
                 yield f"{result} changed between runs: {problem}"
 
-        self._check([result], problems)
-        self._check([result], problems)
+        # The kernels for any sizes may group a sum differently.
+        for _ in range(2):
+            self.only_for_these_sizes()._check([result], problems)
 
     def _problems_with_text(self, run):
         # A result that the case forgot is printed, so this finds those too.
@@ -138,21 +156,27 @@ class Call:
         with tempfile.TemporaryDirectory(prefix="heddle-") as name:
             folder = Path(name)
             command = self._prepare(folder, results)
-            for label, device, environment in targets():
-                run = execute([*command, "--device", device], folder, environment)
+            for label, words, environment in targets(self.tries_symbolic):
+                run = execute([*command, *words], folder, environment)
                 report += [f"[{label}] {problem}" for problem in problems(run, folder)]
                 for file in folder.glob("result*.npy"):
                     file.unlink()
         if report:
             shapes = {name: np.shape(value) or value for name, value in self.inputs.items()}
-            raise AssertionError("\n".join(["", *report, f"with {shapes} in", self.program.source]))
+            case = " ".join([f"with {shapes}", *self.options, "in"])
+            raise AssertionError(
+                "\n".join(["", *report, case, self.program.source + self.schedule])
+            )
 
     def _prepare(self, folder, results):
         """Writes the sources and inputs into `folder`, and gives the command that runs them."""
         for name, text in self.program.files.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_text(text, encoding="utf-8")
-        command = [*WRAPPER, str(HEDDLE), "run", "case.hd", *self.program.options]
+        command = [*WRAPPER, str(HEDDLE), "run", "case.hd", *self.program.options, *self.options]
+        if self.schedule:
+            (folder / "schedule.hd").write_text(self.schedule, encoding="utf-8")
+            command.append("--schedule=schedule.hd")
         for number, (name, value) in enumerate(self.inputs.items()):
             if type(value) in (bool, int, float):
                 command.append(f"{name}={str(value).lower()}")
@@ -198,14 +222,27 @@ class Expressions:
         }
 
 
-def targets():
-    """Each way to run a program: its label, its device and what it adds to the environment."""
+class ScheduleTest(unittest.TestCase):
+    def check(self, workload, *schedules):
+        """A workload is a call and its result `out`, which no schedule may change."""
+        call, out = workload
+        for lines in schedules:
+            with self.subTest(lines):
+                call.scheduled(lines).gives(out=out)
+
+
+def targets(tries_symbolic):
+    """Each way to run a program: its label, its last words and what it adds to the environment."""
     for device in DEVICES:
-        if device == "sim":
-            for order in ("forward", "reverse"):
-                yield f"sim, {order}", device, {"HEDDLE_SIM_ORDER": order}
+        words = ["--device", device]
+        if device != "sim":
+            yield device, words, {}
+            continue
+        yield "sim, forward", words, {"HEDDLE_SIM_ORDER": "forward"}
+        if tries_symbolic:
+            yield "sim, reverse, symbolic", ["--symbolic", *words], {"HEDDLE_SIM_ORDER": "reverse"}
         else:
-            yield device, device, {}
+            yield "sim, reverse", words, {"HEDDLE_SIM_ORDER": "reverse"}
 
 
 def execute(command, folder, environment):
