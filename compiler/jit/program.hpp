@@ -35,6 +35,9 @@ struct EmitOptions {
 std::string check_file(const std::filesystem::path& path, const SourceOptions& options);
 
 class ResidentCall;
+namespace explain {
+struct Report;
+}
 
 /// One checked entry point. An Error from the compiler holds complete diagnostics, which start
 /// with "FILE:LINE:COL: error:"; so does a fault at run time.
@@ -49,6 +52,8 @@ class Program {
   const std::string& warnings() const;
 
   std::string emit(const EmitOptions& options) const;
+  /// For the target and sizes of `options`. It needs the library heddle_explain, and no GPU.
+  explain::Report explain(const EmitOptions& options) const;
 
   /// Runs on the interpreter. `arguments` match the signature in count, type and shape.
   std::vector<HostArray> interpret(const std::vector<HostArray>& arguments,

@@ -14,6 +14,7 @@ constexpr const char* kOverview = R"(Examples:
   heddle run blur.hd img=photo.png taps=taps.csv -o out=soft.png
   heddle run vector_add.hd x=10 y=20 --size n=1048576 --verify
   heddle emit convolve.hd -o convolve.cu
+  heddle explain convolve.hd --place weights=constant --arch sm_90
 
 Exit status: 0 success; 1 a fault in the program or its input; 2 wrong usage;
 3 a device or internal failure.)";
@@ -61,6 +62,12 @@ void add_source_options(CLI::App& command, Options& options) {
 
 void add_size_option(CLI::App& command, Options& options) {
   add_repeatable(command, "--size", options.arguments.sizes, "NAME=N", "Fix a size");
+}
+
+void add_architecture_option(CLI::App& command, Options& options) {
+  command
+      .add_option("--arch", options.architecture, "The target (default: the GPU here, else sm_75)")
+      ->type_name("sm_NN");
 }
 
 void add_seed_option(CLI::App& command, Options& options) {
@@ -112,11 +119,16 @@ void add_emit_options(CLI::App& command, Options& options) {
       .add_option_function<std::string>("--stage", set_stage,
                                         "ast, ir, plan, cuda (the default) or ptx")
       ->type_name("STAGE");
-  command
-      .add_option("--arch", options.architecture, "The target (default: the GPU here, else sm_75)")
-      ->type_name("sm_NN");
+  add_architecture_option(command, options);
   command.add_flag("--standalone", options.standalone,
                    "Paste in Heddle's headers, so that plain nvcc -c compiles the file");
+}
+
+void add_explain_options(CLI::App& command, Options& options) {
+  add_source_options(command, options);
+  add_size_option(command, options);
+  add_architecture_option(command, options);
+  command.add_flag("--json", options.json, "Print one JSON object");
 }
 
 void add_commands(CLI::App& app, Options& options, Command& chosen) {
@@ -128,6 +140,8 @@ void add_commands(CLI::App& app, Options& options, Command& chosen) {
   add_call_options(add("run", run, "Compile a program and run it"), options,
                    "auto (the default), gpu, gpu:N, cpu (the interpreter) or sim (the simulator)");
   add_emit_options(add("emit", emit, "Write a program's CUDA, or an earlier stage"), options);
+  add_explain_options(add("explain", explain, "Say what the compiler chose, and what it costs"),
+                      options);
   add_source_options(add("check", check, "Report a file's errors and warnings"), options);
   add_call_options(add("bench", bench, "Time a program on the GPU, with its inputs resident"),
                    options, "gpu (the default) or gpu:N");

@@ -32,6 +32,7 @@ using Command = void (*)(const Options&);
 
 void run(const Options& options);
 void emit(const Options& options);
+void explain(const Options& options);
 void check(const Options& options);
 void bench(const Options& options);
 void devices(const Options& options);

@@ -36,4 +36,10 @@ std::unique_ptr<Device> open_device(DeviceChoice choice) {
   return open_gpu(choice.ordinal);
 }
 
+DeviceLimits choose_target(const std::string& architecture) {
+  if (!architecture.empty()) return limits_of_architecture(architecture);
+  const std::vector<DeviceLimits> gpus = list_gpus();
+  return gpus.empty() ? limits_of_architecture("sm_75") : gpus.front();
+}
+
 }  // namespace heddle::cli

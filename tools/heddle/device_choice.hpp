@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <string>
 #include <string_view>
 
 #include "heddle/device.hpp"
@@ -20,5 +21,8 @@ DeviceChoice parse_device_choice(std::string_view text);
 
 /// Null stands for the interpreter. `auto` falls back to it with a note; `gpu` throws instead.
 std::unique_ptr<Device> open_device(DeviceChoice choice);
+
+/// What to compile for: the architecture if one is named, else the first GPU, else sm_75.
+DeviceLimits choose_target(const std::string& architecture);
 
 }  // namespace heddle::cli

@@ -3,18 +3,13 @@
 #include <system_error>
 
 #include "commands.hpp"
+#include "device_choice.hpp"
 #include "files/whole_file.hpp"
 #include "heddle/error.hpp"
 #include "values/sizes.hpp"
 
 namespace heddle::cli {
 namespace {
-
-DeviceLimits choose_target(const std::string& architecture) {
-  if (!architecture.empty()) return limits_of_architecture(architecture);
-  const std::vector<DeviceLimits> gpus = list_gpus();
-  return gpus.empty() ? limits_of_architecture("sm_75") : gpus.front();
-}
 
 void check_emitted_file(const Options& options) {
   std::error_code ignored;
