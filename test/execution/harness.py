@@ -240,7 +240,9 @@ def targets(tries_symbolic):
             continue
         yield "sim, forward", words, {"HEDDLE_SIM_ORDER": "forward"}
         if tries_symbolic:
-            yield "sim, reverse, symbolic", ["--symbolic", *words], {"HEDDLE_SIM_ORDER": "reverse"}
+            # These kernels fill the GPU whatever the sizes, so a small one is quicker to simulate.
+            small_gpu = {"HEDDLE_SIM_ORDER": "reverse", "HEDDLE_SIM_ARCH": "sm_87"}
+            yield "sim, reverse, symbolic, sm_87", ["--symbolic", *words], small_gpu
         else:
             yield "sim, reverse", words, {"HEDDLE_SIM_ORDER": "reverse"}
 
