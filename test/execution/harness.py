@@ -31,6 +31,9 @@ DEVICES = os.environ.get("HEDDLE_TEST_DEVICES", "cpu,sim").split(",")
 # Stops a run that would never end. No case comes near it.
 PATIENCE_SECONDS = 120
 
+# Kernels for any sizes may give a whole block to each short row, which takes minutes to simulate.
+LONGEST_SYMBOLIC_AXIS = 512
+
 __unittest = True  # Tracebacks end at the failing case, not in this file.
 
 
@@ -143,6 +146,10 @@ class Call:
         for _ in range(2):
             self.only_for_these_sizes()._check([result], problems)
 
+    def _suits_symbolic(self):
+        shapes = [shape for shape in map(np.shape, self.inputs.values()) if len(shape) > 1]
+        return self.tries_symbolic and all(max(shape) <= LONGEST_SYMBOLIC_AXIS for shape in shapes)
+
     def _problems_with_text(self, run):
         # A result that the case forgot is printed, so this finds those too.
         if printed_lines(run) != set(self.lines):
@@ -156,7 +163,7 @@ class Call:
         with tempfile.TemporaryDirectory(prefix="heddle-") as name:
             folder = Path(name)
             command = self._prepare(folder, results)
-            for label, words, environment in targets(self.tries_symbolic):
+            for label, words, environment in targets(self._suits_symbolic()):
                 run = execute([*command, *words], folder, environment)
                 report += [f"[{label}] {problem}" for problem in problems(run, folder)]
                 for file in folder.glob("result*.npy"):
