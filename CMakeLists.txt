@@ -17,6 +17,7 @@ endif()
 add_subdirectory(runtime)
 add_subdirectory(compiler)
 add_subdirectory(tools)
+include(cmake/Install.cmake)
 
 if(PROJECT_IS_TOP_LEVEL)
   enable_testing()

@@ -61,6 +61,7 @@ class Program {
 
  private:
   friend class ResidentCall;
+  friend class VariantCache;
   struct State;
   explicit Program(std::shared_ptr<const State> state) : state_(std::move(state)) {}
 

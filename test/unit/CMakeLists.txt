@@ -27,3 +27,6 @@ target_compile_definitions(launcher_placement_test PRIVATE HEDDLE_NVCC="${CUDATo
 heddle_unit_test(occupancy_test heddle_plan heddle_cuda heddle_cuda_headers heddle_sim heddle_toolchain)
 heddle_unit_test(example_occupancy_test heddle_explain heddle_cuda)
 target_compile_definitions(example_occupancy_test PRIVATE HEDDLE_EXAMPLES="${PROJECT_SOURCE_DIR}/dsl_examples")
+heddle_unit_test(jit_call_test heddle::jit)
+heddle_unit_test(jit_package_test heddle_toolchain)
+include(../package/Setup.cmake)

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "api/variants.hpp"
+#include "heddle/device.hpp"
+#include "heddle/device/fault_record.cuh"
+#include "heddle/target.hpp"
+
+namespace heddle::api {
+
+using OwnedMemory = std::unique_ptr<void, std::function<void(void*)>>;
+
+/// Device memory that is released in the stream's order.
+OwnedMemory allocate_scratch(Device& device, std::size_t bytes, Stream stream);
+
+/// Where one thread's calls of a variant on a stream leave their first fault.
+struct FaultRecord {
+  std::shared_ptr<const Variant> variant;
+  Stream stream = nullptr;
+  std::thread::id thread;
+  OwnedMemory memory;  ///< Null if the variant's kernels cannot fault.
+
+  Fault* fault() const { return static_cast<Fault*>(memory.get()); }
+  /// Throws the fault, if the stream's work so far has left one.
+  void check(Device& device) const;
+};
+
+/// A target that is open, and the faults of its asynchronous calls that nobody has asked for yet.
+class Backend {
+ public:
+  /// Opens the target on first use. It stays open for the life of the process.
+  static Backend& of(Target target);
+
+  explicit Backend(Target target);
+
+  Target target() const { return target_; }
+  /// For example "GPU 0".
+  std::string name() const;
+  /// Null for the interpreter.
+  Device* device() const { return device_.get(); }
+
+  /// The record of this thread's earlier unchecked calls, or else a clear one.
+  FaultRecord take_record(std::shared_ptr<const Variant> variant, Stream stream);
+  /// Keeps the record for the next `check` of its stream.
+  void defer(FaultRecord record);
+  /// Waits, and throws the first deferred fault. The others are forgotten.
+  void check(Stream stream);
+
+ private:
+  std::vector<FaultRecord> take_deferred(Stream stream);
+
+  Target target_;
+  std::unique_ptr<Device> device_;
+  std::mutex mutex_;
+  std::vector<FaultRecord> deferred_;
+};
+
+bool machine_has_gpu();
+
+}  // namespace heddle::api

@@ -1,0 +1,7 @@
+# Gives jit_package_test the script that it runs, filled in for this build.
+
+set(package_script ${PROJECT_BINARY_DIR}/test/package/use_install.cmake)
+configure_file(${CMAKE_CURRENT_LIST_DIR}/use_install.cmake.in ${package_script} @ONLY)
+target_compile_definitions(jit_package_test PRIVATE
+  HEDDLE_CMAKE="${CMAKE_COMMAND}" HEDDLE_PACKAGE_SCRIPT="${package_script}")
+add_dependencies(jit_package_test heddle heddle_api)
