@@ -28,5 +28,6 @@ heddle_unit_test(occupancy_test heddle_plan heddle_cuda heddle_cuda_headers hedd
 heddle_unit_test(example_occupancy_test heddle_explain heddle_cuda)
 target_compile_definitions(example_occupancy_test PRIVATE HEDDLE_EXAMPLES="${PROJECT_SOURCE_DIR}/dsl_examples")
 heddle_unit_test(jit_call_test heddle::jit)
+target_compile_definitions(jit_call_test PRIVATE HEDDLE_EXAMPLES="${PROJECT_SOURCE_DIR}/dsl_examples")
 heddle_unit_test(jit_package_test heddle_toolchain)
 include(../package/Setup.cmake)

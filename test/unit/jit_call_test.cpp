@@ -36,6 +36,17 @@ TEST_P(Calls, TakeVectorsSpansAndEveryKindOfArray) {
   }
 }
 
+TEST_P(Calls, RunAFileOnTheCallersPointerAndStream) {
+  const Function blur = jit_file(HEDDLE_EXAMPLES "/blur.hd").on(target());
+  const std::size_t height = 2;
+  const int width = 3;
+  Array<float> image = array_of({1, 2, 3, 4, 5, 6});
+  const Floats next_twice = {0, 0, 0, 0, 0, 2, 0, 0, 0};
+  Array<float> out({height, width}, Memory::device, target());
+  blur.on(thread_stream())(view(image.data(), {height, width}), next_twice, out);
+  EXPECT_EQ(out.to_vector(thread_stream()), (Floats{20, 24, 24, 20, 24, 24}));
+}
+
 TEST_P(Calls, TakeSizesScalarResultsAndEmptyArrays) {
   const Function total = compile("fn f(x: f32[n], k: size) = sum(x[i] for i < n) + f32(k);");
   float sum = 0;
