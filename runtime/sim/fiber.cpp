@@ -3,7 +3,6 @@
 #include <sys/mman.h>
 
 #include <atomic>
-#include <boost/context/detail/fcontext.hpp>
 #include <utility>
 
 #include "heddle/error.hpp"
@@ -11,9 +10,6 @@
 
 namespace heddle::sim {
 namespace {
-
-// Boost's own `fiber` class makes switches that cannot be announced to AddressSanitizer.
-namespace context = boost::context::detail;
 
 /// Room for all of a CUDA thread's 512 KiB of local memory. Untouched pages cost nothing.
 constexpr std::size_t kStackBytes = std::size_t{640} << 10;
@@ -41,12 +37,11 @@ Fiber::Fiber(std::function<void()> body) : body_(std::move(body)), mapping_(map_
   std::byte* bottom = static_cast<std::byte*>(mapping_) + kGuardBytes;
   stack_bottom_ = bottom;
   stack_bytes_ = kStackBytes;
-  const std::size_t usable = kStackBytes - next_stagger();
-  resume_at_ = context::make_fcontext(bottom + usable, usable, [](context::transfer_t from) {
-    auto* self = static_cast<Fiber*>(from.data);
-    self->arrive(from.fctx);
-    self->body_();
-  });
+  const auto start = [](void* fiber) {
+    static_cast<Fiber*>(fiber)->arrive();
+    static_cast<Fiber*>(fiber)->body_();
+  };
+  resume_at_.prepare(bottom, kStackBytes - next_stagger(), start, this);
 }
 
 Fiber::~Fiber() {
@@ -62,11 +57,11 @@ void Fiber::switch_to(Fiber& next) {
   if (has_address_sanitizer()) {
     __sanitizer_start_switch_fiber(&fake_stack_, next.stack_bottom_, next.stack_bytes_);
   }
-  arrive(context::jump_fcontext(next.resume_at_, &next).fctx);
+  resume_at_.switch_to(next.resume_at_);
+  arrive();
 }
 
-void Fiber::arrive(void* left_at) {
-  came_from_->resume_at_ = left_at;
+void Fiber::arrive() {
   if (has_address_sanitizer()) {
     __sanitizer_finish_switch_fiber(fake_stack_, &came_from_->stack_bottom_,
                                     &came_from_->stack_bytes_);

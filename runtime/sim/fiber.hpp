@@ -3,6 +3,8 @@
 #include <cstddef>
 #include <functional>
 
+#include "stack_switch.hpp"
+
 namespace heddle::sim {
 
 /// A stack, and a place in the code that runs on it. Destroying a fiber does not unwind its stack,
@@ -22,11 +24,11 @@ class Fiber {
 
  private:
   /// The first thing to run after each switch.
-  void arrive(void* left_at);
+  void arrive();
 
   std::function<void()> body_;
   void* mapping_ = nullptr;
-  void* resume_at_ = nullptr;
+  ResumePoint resume_at_;
   Fiber* came_from_ = nullptr;
 
   // For AddressSanitizer.
