@@ -65,6 +65,13 @@ Allocator::~Allocator() {
 
 void* Allocator::allocate(std::size_t bytes, CUstream stream) const {
   const ContextScope scope(context_);
+  // A pool that cannot meet a request first takes all that it can get, and starves other
+  // processes meanwhile. Looking costs a driver call, so only large requests do.
+  constexpr std::size_t kLargeRequest = std::size_t{1} << 30;
+  if (bytes > kLargeRequest && bytes > free_memory()) {
+    trim(stream);
+    if (bytes > free_memory()) throw_out_of_memory(bytes);
+  }
   if (void* memory = try_allocate(bytes, stream)) return memory;
   trim(stream);
   if (void* memory = try_allocate(bytes, stream)) return memory;

@@ -121,15 +121,21 @@ TEST_P(DeviceTest, AllocationsAreAlignedAndNeverNull) {
   }
 }
 
-TEST_P(DeviceTest, RunningOutOfMemoryIsExplainedAndSurvived) {
-  const int* kept = upload({7});
+TEST(Simulator, RunningOutOfMemoryIsExplainedAndSurvived) {
+  // Never on a GPU, where asking for more than is free can harm its other users.
+  const std::unique_ptr<Device> device = open_simulator();
   const auto everything = static_cast<std::size_t>(device->limits().memory);
-  for (const std::size_t bytes : {everything, std::numeric_limits<std::size_t>::max()}) {
+  for (const std::size_t bytes : {everything + 1, std::numeric_limits<std::size_t>::max()}) {
     EXPECT_TRUE(throws_error([&] { device->allocate(bytes, nullptr); }, Error::Kind::device,
                              {"out of", std::to_string(bytes), "free"}));
-    EXPECT_EQ(download(upload({1, 2}), 2), Ints({1, 2}));
+    const int sent = 7;
+    int received = 0;
+    void* memory = device->allocate(sizeof sent, nullptr);
+    device->upload(memory, &sent, sizeof sent, nullptr);
+    device->download(&received, memory, sizeof sent, nullptr);
+    device->release(memory, nullptr);
+    EXPECT_EQ(received, sent);
   }
-  EXPECT_EQ(download(kept, 1), Ints{7});
 }
 
 TEST_P(DeviceTest, AnUploadsSourceMayChangeAtOnce) {
