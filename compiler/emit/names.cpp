@@ -56,7 +56,7 @@ bool looks_like_a_macro(const std::string& name) {
 
 }  // namespace
 
-std::string safe_name(std::string name) {
+std::string safe_name(const std::string& name) {
   if (name.starts_with('_')) return "v" + name;
   return is_reserved(name) || looks_like_a_macro(name) ? name + "_" : name;
 }
@@ -66,7 +66,7 @@ const std::string& Names::declare(const lower::Variable& variable) {
   const std::string base = safe_name(variable.hint.substr(0, kLongestHint));
   std::string name = base;
   for (int number = 2; !in_scope_.insert(name).second; ++number)
-    name = fmt::format("{}{}{}", base, base.ends_with('_') ? "" : "_", number);
+    name = fmt::format(fmt::runtime(base.ends_with('_') ? "{}{}_" : "{}_{}"), base, number);
   scopes_.back().push_back(name);
   return names_[&variable] = name;
 }

@@ -10,7 +10,7 @@
 namespace heddle::emit {
 
 /// A user's name, changed only if C++, CUDA or a header's macros could take it for something else.
-std::string safe_name(std::string name);
+std::string safe_name(const std::string& name);
 
 /// Gives each variable a name that hides no other in scope.
 class Names {

@@ -56,7 +56,7 @@ std::string spell_constant(DType type, Scalar value) {
       value.integer == ir::Interval::of(type).least) {
     return fmt::format("({} - 1)", spell_constant(type, {.integer = value.integer + 1}));
   }
-  const std::string digits = ir::to_string(type, value);
+  std::string digits = ir::to_string(type, value);
   switch (type) {
     case DType::boolean:
     case DType::i32: return digits;
@@ -91,7 +91,7 @@ std::size_t break_point(std::string_view text, std::size_t room) {
   std::size_t best = std::string_view::npos;
   int best_cost = std::numeric_limits<int>::max();
   int depth = 0;
-  bool in_string = false;
+  bool in_string = text.starts_with('"');
   for (std::size_t at = 1; at < text.size() && (at <= room || best == std::string_view::npos);
        ++at) {
     const char c = text[at];

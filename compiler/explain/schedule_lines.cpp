@@ -50,7 +50,7 @@ void add_launch_lines(const plan::Plan& plan, Lines& lines) {
   std::int64_t parts = 0;
   for (const plan::Kernel& kernel : plan.kernels) {
     if (kernel.mapping.step == Step::parts) {
-      parts = trip_count(kernel.op->body->indices[0]->range).value_or(0);
+      parts = static_cast<std::int64_t>(plan::longest(kernel.op->body->indices[0]->range));
       continue;
     }
     // A line on an earlier result would keep the later ones, which may read it, out of its kernel.

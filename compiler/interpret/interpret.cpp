@@ -165,7 +165,9 @@ class Interpreter {
         return true;
       }
       case OpKind::pick:
-        set(op.result(), scalar(operands.at(1 + integer(operands[0]))));
+        set(op.result(),
+            scalar(operands[1 + ir::resolve_border(ir::Border::clamp, integer(operands[0]),
+                                                   std::ssize(operands) - 1)]));
         return true;
       case OpKind::sample: set(op.result(), scalar(operands[1])); return true;
       case OpKind::write: write(op); return true;

@@ -170,7 +170,6 @@ Value* Builder::length_of(const Range& range) {
 
 Value* Builder::pick(Value* index, const Values& choices) {
   if (const auto position = index->as_integer()) {
-    // Out of range only where a failed check has made this unreachable.
     return choices[std::clamp<std::int64_t>(*position, 0, std::ssize(choices) - 1)];
   }
   if (std::ranges::count(choices, choices[0]) == std::ssize(choices)) return choices[0];

@@ -40,6 +40,11 @@ void Builder::open(Block* block, bool runs_per_element) {
 
 bool Builder::is_per_element() const { return scopes_.back().is_per_element; }
 
+bool Builder::is_host_level(const Value* value) const {
+  const auto scope = std::ranges::find(scopes_, value->block, &Scope::block);
+  return scope != scopes_.end() && !scope->is_per_element;
+}
+
 void Builder::open_block() { open(function_.new_block(), true); }
 
 void Builder::open_loop() { open(function_.new_block(), is_per_element()); }

@@ -68,6 +68,10 @@ class Builder {
   Block* block(const std::vector<Range>& ranges, const std::vector<std::string>& names,
                const Body& body);
   Range up_to(Value* end) { return {integer(0), end}; }
+  /// Whether a value that is in scope was defined outside all per-element code.
+  bool is_host_level(const Value* value) const;
+  /// The last operation in the open block.
+  const Op* last_op() const { return scopes_.back().block->ops.back(); }
   /// Whether the open block runs per element.
   bool is_per_element() const;
 

@@ -236,7 +236,7 @@ class Hoister : public Rewriter {
     const auto is_arm = [](const Block* block) { return block->parent->kind == OpKind::branch; };
     if (std::ranges::none_of(candidate.path, is_arm)) return nullptr;
     const std::vector<Combiner> any = {{Combiner::Kind::any}};
-    const Values no = {build().boolean(false)};
+    Values no = {build().boolean(false)};
 
     const auto is_reached_anywhere = [&] {
       build().open_block();

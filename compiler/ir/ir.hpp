@@ -89,7 +89,7 @@ enum class OpKind : std::uint8_t {
   parameter,  ///< The function's parameter `number`.
 
   primitive,  ///< `primitive` of the operands.
-  pick,       ///< Operand 1 + operand 0, which is in range.
+  pick,       ///< Operand 1 + operand 0, clamped, so that it may run outside its guard.
   border,     ///< (index, extent): the position that `border` maps the index to.
   inside,     ///< (index, extent): whether 0 <= index < extent. If not, `site` is a fault, if any.
   read,       ///< (array, subscripts...): an element, in range; or zero where `guard` is false.

@@ -1,7 +1,6 @@
 #include "jit/execute.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include "heddle/workspace.hpp"
 #include "ir/evaluate.hpp"
@@ -12,6 +11,13 @@ namespace {
 using ir::Op;
 using ir::OpKind;
 using ir::Value;
+
+void throw_if_found(const CompiledProgram& program, const Fault& fault) {
+  for (const auto& [site, number] : program.lowered().fault_numbers) {
+    if (number != fault.site) continue;
+    throw SourceError(program.plan().function.sites[site - 1].describe(fault.index, fault.extent));
+  }
+}
 
 class DeviceMemory : public StreamMemory {
  public:
@@ -135,10 +141,16 @@ class Executor {
 
   void perform(const lower::Fetch& step) {
     const Value* value = step.op->result();
-    std::array<std::byte, sizeof(Scalar)> bytes{};
-    memory_.download(bytes.data(), buffer(step.op->operands[0]).data(), size_of(value->type));
-    cells_[value->id].scalar = load_scalar(value->type, bytes.data());
-    check_for_fault(program_, device_, arguments_);
+    const std::byte* source = buffer(step.op->operands[0]).data();
+    Fault record{};
+    if (arguments_.fault == nullptr) {
+      memory_.download(&record.fetched, source, size_of(value->type));
+    } else {
+      memory_.copy(&arguments_.fault->fetched, source, size_of(value->type));
+      memory_.download(&record, arguments_.fault, sizeof record);
+      throw_if_found(program_, record);
+    }
+    cells_[value->id].scalar = load_scalar(value->type, &record.fetched);
   }
 
   void perform(const lower::Allocate& step) {
@@ -265,11 +277,7 @@ void check_for_fault(const CompiledProgram& program, Device& device,
   if (arguments.fault == nullptr) return;
   Fault fault{};
   device.download(&fault, arguments.fault, sizeof fault, arguments.stream);
-  for (const auto& [site, number] : program.lowered().fault_numbers) {
-    if (number == fault.site)
-      throw SourceError(
-          program.plan().function.sites[site - 1].describe(fault.index, fault.extent));
-  }
+  throw_if_found(program, fault);
 }
 
 }  // namespace heddle

@@ -82,7 +82,8 @@ struct ResidentCall::State {
     for (const Port& result : program.signature().results) {
       // The program itself reports a negative extent, with its line.
       Shape shape;
-      for (const Extent& extent : result.shape) shape.push_back(std::max<std::int64_t>(extent.evaluate(arguments.sizes), 0));
+      for (const Extent& extent : result.shape)
+        shape.push_back(std::max<std::int64_t>(extent.evaluate(arguments.sizes), 0));
       const std::size_t bytes = element_count(shape) * size_of(result.type);
       outputs.emplace_back(
           device, bytes,

@@ -171,6 +171,10 @@ Expr apply_to_integers(Primitive primitive, DType type, const Exprs& operands) {
 }
 
 Expr apply_to_floats(Primitive primitive, DType type, const Exprs& operands) {
+  // The same value, without the compiler's warning.
+  if (primitive == Primitive::div && is_number(operands[1]) && operands[1]->value.real == 0) {
+    return binary("*", type, operands[0], constant(type, {.real = 1 / operands[1]->value.real}));
+  }
   switch (primitive) {
     case Primitive::add:
     case Primitive::sub:

@@ -114,7 +114,7 @@ Expr Code::name(std::string hint, const Expr& value, Variable::Kind kind) {
 }
 
 Expr Code::name_constant(std::string hint, std::int64_t value) {
-  const Expr literal = number(value);
+  Expr literal = number(value);
   if (value == 1) return literal;
   return within(declare({std::move(hint), Variable::Kind::constant, literal->type}, {literal}),
                 literal->interval);

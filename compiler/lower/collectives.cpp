@@ -103,7 +103,7 @@ void KernelWriter::keep_invariants(const Op& reduction, const Expr& has_terms) {
   const ir::ValueSet& changing = accesses_.dependents_of(body.indices[0]);
   const auto stays = [&](const Op* op) {
     return changing.contains(op->results.empty() ? body.indices[0] : op->result()) ||
-           has_effects(*op) || (op->parent == &body && !has_terms);
+           must_run(*op) || (op->parent == &body && !has_terms);
   };
   ir::Values pending = body.yields;
   for (const Op* op : body.ops) {
@@ -168,7 +168,7 @@ void KernelWriter::go_through_terms(const Op& reduction, Expr start, Expr end,
 
   ir::OpSet effects;
   std::ranges::copy_if(body.ops, std::inserter(effects, effects.end()),
-                       [](const Op* op) { return has_effects(*op); });
+                       [&](const Op* op) { return must_run(*op); });
   const Expr step = code_.name_constant(constant_name("Step", index), spread.tile());
   code_.count(hint_for(index) + (spread.tile() > 1 ? "_tile" : ""), start, end, step, 0,
               [&](const Expr& origin) {

@@ -15,7 +15,7 @@ using ir::OpKind;
 using ir::Value;
 
 constexpr std::int64_t kLongestUnrolledLoop = 64;
-constexpr double kLargestUnrolledSize = 2500;
+constexpr double kLargestUnrolledSize = 3000;
 
 /// Operations in the code for `op`, if the loops that qualify are unrolled.
 double unrolled_size(const Op& op, bool* unrolls = nullptr) {
@@ -83,7 +83,8 @@ Expr lower_scalar(const Op& op, Code& code) {
       choices.push_back(convert(operands[at], type));
     const Expr table = code.declare({"table", Variable::Kind::value, type, {std::ssize(choices)}},
                                     {list(choices)});
-    return subscript(table, {operands[0]});
+    return subscript(table,
+                     {resolve_border(ir::Border::clamp, operands[0], number(std::ssize(choices)))});
   }
   if (!op.is(ir::Primitive::cast)) return apply(op.primitive, operand_type(op), operands);
   return convert(operands[0], is_float(operands[0]->type) ? result->type : type);

@@ -220,10 +220,8 @@ void KernelWriter::write_run(const Pass& pass, const Expr& start, const Expr& fi
   ir::ValueSet changing = accesses_.dependents_of(axis.index);
   Ops for_each_element;
   for (const Op* op : pass.ops) {
-    const bool is_fixed =
-        !op->results.empty() && !uses_any(*op, changing) && !has_effects(*op) &&
-        std::ranges::none_of(op->results, &Value::is_array) &&
-        !contains(*op, [](const Op& inner) { return inner.kind == ir::OpKind::write; });
+    const bool is_fixed = !op->results.empty() && !uses_any(*op, changing) && !must_run(*op) &&
+                          std::ranges::none_of(op->results, &Value::is_array);
     if (is_fixed) {
       element_.lower(*op);
       continue;

@@ -231,21 +231,17 @@ void KernelWriter::open_tiles(std::size_t axis) {
 
 void KernelWriter::write_tile() {
   const ir::Block& body = *op_.body;
+  const plan::UniformValues uniform(op_, mapping_);
   for (const Op* op : body.ops) {
-    if (op->kind == ir::OpKind::primitive &&
-        plan::is_same_across_block(op->result(), op_, mapping_))
-      element_.lower(*op);
+    if (op->kind == ir::OpKind::primitive && uniform.contains(op->result())) element_.lower(*op);
   }
   fill_stages(nullptr, axes_);
   for (const Op* reduction : mapping_.collectives) write_collective(*reduction);
 
   ir::OpSet effects;
   for (const Op* op : body.ops) {
-    const auto is_own_write = [&](const Op& inner) {
-      return inner.kind == ir::OpKind::write && &enclosing(inner, ir::OpKind::scatter) == &op_;
-    };
     const bool is_done = std::ranges::count(mapping_.collectives, op) > 0;
-    if (!is_done && (has_effects(*op) || contains(*op, is_own_write))) effects.insert(op);
+    if (!is_done && must_run(*op)) effects.insert(op);
   }
   // Every lane holds the totals by now, and one of them goes on.
   const Expr is_first_lane =
@@ -256,6 +252,13 @@ void KernelWriter::write_tile() {
     return stage.space == ir::Space::shared && stage.reduction == nullptr;
   };
   if (takes_many_tiles_ && std::ranges::any_of(plan_.stages, is_shared)) barrier();
+}
+
+/// Whether it prints, asserts or writes one of the kernel's results.
+bool KernelWriter::must_run(const Op& op) const {
+  return has_effects(op) || contains(op, [&](const Op& inner) {
+           return inner.kind == ir::OpKind::write && &enclosing(inner, ir::OpKind::scatter) == &op_;
+         });
 }
 
 /// What it takes to have `roots` and to run `wanted`, in order, from the kernel's body and then

@@ -69,6 +69,7 @@ class KernelWriter : private Memory {
   Expr thread_along(const plan::Spread& spread) const;
   Expr thread_number() const;
   void write_tile();
+  bool must_run(const ir::Op& op) const;
   Ops ops_for(ir::Values roots, ir::OpSet wanted, const ir::Block* inner = nullptr) const;
   void barrier() { code_.evaluate(call("__syncthreads", DType::boolean, {})); }
 

@@ -152,10 +152,9 @@ class LauncherWriter {
 
   void write(const Fetch& step) {
     const Value* scalar = step.op->result();
-    const Expr value = method(workspace_, "fetch", {pointer_to(step.op->operands[0])},
-                              {type_argument(scalar->type)});
+    const Expr value = method(faults_ ? faults_ : workspace_, "fetch",
+                              {pointer_to(step.op->operands[0])}, {type_argument(scalar->type)});
     code_.bind(scalar, code_.name(hint_for(scalar), value));
-    if (faults_) code_.evaluate(method(faults_, "check"));
   }
 
   void write(const Allocate& step) {

@@ -14,8 +14,6 @@ using ir::Op;
 using ir::Value;
 using ir::WriteMode;
 
-constexpr std::int64_t kLargestStaticShared = 48 << 10;
-
 Expr atomic(WriteMode mode, const Expr& pointer, const Expr& offset, const Expr& value) {
   return call(fmt::format("heddle::atomic_{}", name_of(mode)), DType::boolean,
               {address_in(pointer, offset), convert(value, pointer->type)});
@@ -109,7 +107,7 @@ Expr KernelWriter::address_of_run(const Op& access, const Value* index, const Ex
 
 Expr KernelWriter::declare_shared(std::string hint, DType type, std::vector<std::int64_t> extents) {
   constexpr std::int64_t kAlignment = 16;
-  if (plan_.shared_bytes <= kLargestStaticShared)
+  if (plan_.shared_bytes <= plan::kLargestStaticShared)
     return code_.declare({std::move(hint), Variable::Kind::shared, type, std::move(extents)});
   std::int64_t bytes = size_of(type);
   for (const std::int64_t extent : extents) bytes *= extent;

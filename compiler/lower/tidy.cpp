@@ -122,8 +122,9 @@ class Tidier {
   /// changes.
   void absorb_temporaries(Statement& user, Statements& earlier) {
     constexpr std::size_t kFarthest = 64;
-    for (std::size_t at = earlier.size();
-         at-- > 0 && earlier[at].kind == Kind::declare && earlier.size() - at < kFarthest;) {
+    const std::size_t first = earlier.size() - std::min(earlier.size(), kFarthest);
+    for (std::size_t at = earlier.size(); at-- > first;) {
+      if (earlier[at].kind != Kind::declare) return;
       const Statement& candidate = earlier[at];
       if (!is_temporary(candidate) || uses_[candidate.variable.get()] != 1) continue;
       const auto place = std::ranges::find_if(

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "plan/footprint.hpp"
 #include "plan/requests.hpp"
 
 namespace heddle::plan {
@@ -147,6 +148,51 @@ double KernelAccesses::reads_per_point(const Value* array) const {
     total += count;
   }
   return total;
+}
+
+std::int64_t KernelAccesses::rows_of_halo() const {
+  std::map<const Value*, std::vector<const Op*>> reads;
+  for (const Access& access : accesses_) {
+    const bool is_image =
+        access.array->rank() > 1 && access.array->shape.size() == kernel_.body->indices.size();
+    if (!access.is_write() && is_image &&
+        without_borders(access.op->operands.back()).coefficient_of(kernel_.body->indices.back()) !=
+            0) {
+      reads[access.array].push_back(access.op);
+    }
+  }
+  std::int64_t halo = 0;
+  for (const auto& [array, own] : reads)
+    halo = std::max(halo, spread_of_reads(own, array->rank() - 2, kernel_).value_or(0));
+  return halo;
+}
+
+bool reduces_along_rows(const Op& kernel) {
+  KernelAccesses accesses(kernel);
+  return !kernel.body->indices.empty() &&
+         std::ranges::any_of(kernel.body->ops, [&](const Op* reduction) {
+           return is_long(*reduction) &&
+                  std::ranges::any_of(accesses.all(), [&](const Access& access) {
+                    return accesses.is_private(access) &&
+                           accesses.is_contiguous(access, reduction->body->indices.back());
+                  });
+         });
+}
+
+std::optional<std::int64_t> spread_of_reads(const std::vector<const Op*>& reads, std::size_t axis,
+                                            const Op& kernel) {
+  const auto is_inner = [&](const Value* index) {
+    return index->block != kernel.body && is_defined_in(index, *kernel.body);
+  };
+  std::optional<Offsets> all;
+  for (const Op* read : reads) {
+    const std::optional<Offsets> own =
+        take_out_indices(without_borders(read->subscripts()[axis]), is_inner);
+    if (!own || (all && all->rest != own->rest)) return std::nullopt;
+    all = Offsets{own->rest, std::min(own->low, all.value_or(*own).low),
+                  std::max(own->high, all.value_or(*own).high)};
+  }
+  return all ? std::optional(all->high - all->low) : std::nullopt;
 }
 
 bool is_safe_in_place(const Op& scatter, const Value* target) {

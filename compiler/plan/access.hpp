@@ -56,12 +56,22 @@ class KernelAccesses {
   bool is_private(const Access& access);
   /// How many elements of the array one point reads, counting its short loops.
   double reads_per_point(const ir::Value* array) const;
+  /// The rows beyond its own that a point reads, in the array where those are most.
+  std::int64_t rows_of_halo() const;
 
  private:
   const ir::Op& kernel_;
   std::vector<Access> accesses_;
   std::map<const ir::Value*, ir::ValueSet> dependents_;
 };
+
+/// Whether a long reduction in the kernel's body goes along rows that each point has to itself.
+bool reduces_along_rows(const ir::Op& kernel);
+
+/// How far apart the subscripts lie that these reads of one array use on an axis, if they differ
+/// only by constants and by the indices of short loops inside `kernel`.
+std::optional<std::int64_t> spread_of_reads(const std::vector<const ir::Op*>& reads,
+                                            std::size_t axis, const ir::Op& kernel);
 
 /// Whether a scatter can overwrite `target` although its body may read it.
 bool is_safe_in_place(const ir::Op& scatter, const ir::Value* target);

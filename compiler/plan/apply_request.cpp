@@ -74,15 +74,15 @@ std::vector<Spread*> all_spreads(Mapping& mapping) {
 }  // namespace
 
 bool is_collective(const Op& op, const LaunchRequest& request) {
-  if (op.kind != ir::OpKind::reduce || op.results.empty()) return false;
+  if (op.kind != ir::OpKind::reduce) return false;
+  // Without results, it is there for its writes or its effects, which any thread may perform.
+  if (op.results.empty()) return is_long(op);
   const Op& kernel = *op.parent->parent;
   if (is_long(op) || (kernel.body->indices.empty() && !request.empty())) return true;
   const auto is_named = [&](const ir::Value* index) {
     const bool is_an_axis =
         std::ranges::count(kernel.body->indices, index->name, &ir::Value::name) > 0;
-    return !is_an_axis && std::ranges::any_of(request, [&](const auto& option) {
-      return std::ranges::count(option.second.indices, index->name) > 0;
-    });
+    return !is_an_axis && names_index(request, index);
   };
   return std::ranges::any_of(op.body->indices, is_named);
 }
@@ -93,6 +93,17 @@ std::vector<const Op*> collectives_of(const Op& kernel, const LaunchRequest& req
     return is_collective(*op, request) && op->body->indices.size() == 1;
   });
   return collectives;
+}
+
+bool suits(const LaunchRequest& request, const Op& kernel) {
+  Mapping mapping{.axes = std::vector<Spread>(kernel.body->indices.size())};
+  try {
+    for (const auto& [option, numbers] : request)
+      spreads_for(numbers, kernel, collectives_of(kernel, request), mapping);
+  } catch (const Diagnostic&) {
+    return false;
+  }
+  return true;
 }
 
 void apply_request(const LaunchRequest& request, const Op& kernel,

@@ -18,6 +18,7 @@ using ir::Value;
 constexpr int kWarp = 32;
 constexpr int kBlock = 256;
 constexpr int kWidestAccess = 16;
+constexpr double kFewReads = 32;
 /// Bytes that a thread should have in flight to hide the latency of device memory.
 constexpr int kBytesInFlight = 64;
 
@@ -153,8 +154,8 @@ class Chooser {
   /// Square tiles keep nearby points near, whichever way their reads run.
   void choose_for_gather() {
     mapping_.strategy = Strategy::gather;
-    mapping_.axes[last()] = {.threads = cover(length(last()), 1, kWarp)};
-    mapping_.axes[last() - 1].items = cover(length(last() - 1) / 8, 1, 4);
+    mapping_.axes[last()] = {.threads = cover(length(last()), 1, kWarp / 2)};
+    mapping_.axes[last() - 1].items = cover(length(last() - 1) / 16, 1, 4);
     keep_busy(mapping_.axes[last() - 1]);
     fill_block(kBlock);
   }
@@ -202,7 +203,14 @@ class Chooser {
     }
     row.threads = cover(length(last()), 1, 128);
     Spread& column = mapping_.axes[last() - 1];
-    column.items = cover(length(last() - 1), 1, 16);
+    // A column should be several times as tall as the halo that it also has to read.
+    const bool is_heavy = std::ranges::any_of(accesses_.all(), [&](const Access& access) {
+      return accesses_.reads_per_point(access.array) > kFewReads;
+    });
+    column.items = cover(length(last() - 1), 1,
+                         accesses_.rows_of_halo() >= kTallHalo ? 32
+                         : is_heavy                            ? 8
+                                                               : 16);
     keep_busy(column);
     column.run = column.items;
     fill_block(128);
@@ -246,7 +254,7 @@ class Chooser {
     } else if (is_rectangular && any_private(indices_[last()])) {
       choose_for_columns(reduction, terms);
     } else if (is_rectangular && !any_private(nullptr) && points_ >= context_.busy_threads() / 8) {
-      choose_for_contraction();
+      choose_for_contraction(terms);
     } else if (points_ < context_.busy_threads()) {
       choose_for_rows(reduction, terms);
     } else {
@@ -289,7 +297,7 @@ class Chooser {
   }
 
   /// Each operand is shared by many results, so a thread takes several and reuses what it reads.
-  void choose_for_contraction() {
+  void choose_for_contraction(double terms) {
     mapping_.strategy = Strategy::contraction;
     const bool has_inner_loops = std::ranges::any_of(collectives_, [](const Op* op) {
       return contains(*op->body, [](const Op& inner) {
@@ -298,17 +306,21 @@ class Chooser {
     });
     if (indices_.size() == 1 || length(last()) < 16 || length(last() - 1) < 16 || has_inner_loops) {
       mapping_.lanes.items = has_inner_loops ? 32 : 128;
-      return fill_block(128);
+      Spread& row = mapping_.axes[last()];
+      row.items = length(last()) < 1024 ? 1 : has_inner_loops ? 2 : 4;
+      fill_block(128);
+      return split_to_fill_gpu(terms, 1);
     }
     std::size_t accumulators = 0;
-    for (const Op* op : collectives_)
-      accumulators += op->results.size() * size_of(op->result()->type) / 4;
+    for (const Op* op : collectives_) {
+      for (const Value* total : op->results) accumulators += std::max(size_of(total->type) / 4, 1);
+    }
     const bool has_large_tiles =
         accumulators <= 1 && points_ >= 128.0 * 128 * context_.target.multiprocessors;
     const int side = has_large_tiles ? 8 : accumulators <= 4 ? 4 : 2;
     mapping_.axes[last()] = {.threads = 16, .items = side, .run = std::min(side, 4)};
-    mapping_.axes[last() - 1] = {.threads = 16, .items = side};
-    mapping_.lanes.items = 16;
+    mapping_.axes[last() - 1] = {.threads = 16, .items = side, .run = std::min(side, 4)};
+    mapping_.lanes.items = 32;
   }
 
   /// Splits the terms into parts, each a block's, if the results alone give too few blocks.
@@ -316,7 +328,9 @@ class Chooser {
     const auto is_known = [](const Value* index) {
       return index->range.start->is_size_expression && index->range.end->is_size_expression;
     };
-    if (indices_.size() > 2 || !std::ranges::all_of(indices_, is_known)) return;
+    const bool writes_rows =
+        std::ranges::any_of(collectives_, [](const Op* op) { return op->results.empty(); });
+    if (indices_.size() > 2 || !std::ranges::all_of(indices_, is_known) || writes_rows) return;
     double blocks = 1;
     for (std::size_t axis = 0; axis < indices_.size(); ++axis)
       blocks *= std::max(std::ceil(length(axis) / mapping_.axes[axis].tile()), 1.0);

@@ -96,7 +96,8 @@ std::string reason_to_stage(const Access& access, const Kernel& kernel, KernelAc
     return "it is read across its rows";
   }
   if (mapping.strategy == Strategy::stencil && follows_threads && accesses.is_private(access) &&
-      accesses.reads_per_point(access.array) >= kReadsWorthStaging) {
+      accesses.reads_per_point(access.array) >= kReadsWorthStaging &&
+      (accesses.rows_of_halo() >= kTallHalo || accesses.rows_of_halo() == 0)) {
     return "neighbouring threads read the same elements";
   }
   const auto follows_terms = [&](const Op* reduction) {
@@ -276,6 +277,15 @@ Kernel complete_kernel(const Op& op, Mapping mapping, const Context& context) {
   check_texture_count(op);
   KernelAccesses accesses(op);
   settle_collectives(op, mapping, accesses);
+
+  if (scratch_bytes(mapping) > kLargestStaticShared) {
+    refuse(
+        mapping.scheduled_at.value_or(op.location),
+        fmt::format("the threads of a reduction need {} to combine their totals, but at most {} "
+                    "can be had for that",
+                    describe_bytes(scratch_bytes(mapping)), describe_bytes(kLargestStaticShared)),
+        "give its index fewer threads in a 'launch' line");
+  }
 
   // What the planner chose gives way first: its own stages, then its tile.
   const bool may_shrink = !mapping.has_scheduled_items;

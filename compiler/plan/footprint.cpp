@@ -50,25 +50,19 @@ std::optional<Offsets> take_out_indices(const ir::Affine& form,
   return std::nullopt;
 }
 
-bool is_same_across_block(const Value* value, const Op& kernel, const Mapping& mapping) {
-  const ir::Block& body = *kernel.body;
-  const auto is_uniform_input = [&](const Value* input) {
-    const auto axis = std::ranges::find(body.indices, input);
-    if (axis != body.indices.end()) return mapping.axes[axis - body.indices.begin()].tile() == 1;
-    return !is_defined_in(input, body) ||
-           (input->op != nullptr && input->op->kind == ir::OpKind::primitive &&
-            input->block == &body);
-  };
-  if (!is_uniform_input(value)) return false;
-  const auto has_uniform_inputs = [&](const Op* op) {
-    return std::ranges::all_of(op->operands, is_uniform_input);
-  };
-  return value->op == nullptr ||
-         std::ranges::all_of(ir::slice(value->op->results, body), has_uniform_inputs);
+UniformValues::UniformValues(const Op& kernel, const Mapping& mapping) : body_(*kernel.body) {
+  for (std::size_t axis = 0; axis < mapping.axes.size(); ++axis) {
+    if (mapping.axes[axis].tile() == 1) own_.insert(body_.indices[axis]);
+  }
+  const auto is_uniform = [&](const Value* value) { return contains(value); };
+  for (const Op* op : body_.ops) {
+    if (op->kind == ir::OpKind::primitive && std::ranges::all_of(op->operands, is_uniform))
+      own_.insert(op->result());
+  }
 }
 
 Footprints::Footprints(const Op& kernel, const Mapping& mapping, bool of_thread)
-    : kernel_(kernel), mapping_(mapping) {
+    : kernel_(kernel), mapping_(mapping), uniform_(kernel, mapping) {
   const auto length_of = [&](const Spread& spread) {
     return of_thread ? spread.span() : spread.tile();
   };
@@ -79,8 +73,8 @@ Footprints::Footprints(const Op& kernel, const Mapping& mapping, bool of_thread)
     const Value* index = reduction->body->indices[0];
     // A block's threads wait for each other at each step, so they must all take as many.
     const bool goes_in_steps = (commutes(*reduction) || mapping.lanes.threads == 1) &&
-                               is_same_across_block(index->range.start, kernel, mapping) &&
-                               is_same_across_block(index->range.end, kernel, mapping);
+                               uniform_.contains(index->range.start) &&
+                               uniform_.contains(index->range.end);
     if (goes_in_steps) tile_lengths_[index] = length_of(mapping.lanes);
   }
 }
@@ -111,7 +105,7 @@ std::optional<Window> Footprints::window_of(const Offsets& offsets) const {
 std::optional<Window> Footprints::window_of_atom(Value* atom) const {
   if (const auto stage = stage_indices_.find(atom); stage != stage_indices_.end())
     return stage->second;
-  if (tile_lengths_.contains(atom) || is_same_across_block(atom, kernel_, mapping_))
+  if (tile_lengths_.contains(atom) || uniform_.contains(atom))
     return Window{ir::Affine::of_atom(atom)};
   if (atom->op != nullptr && atom->op->kind == ir::OpKind::border)
     return window_of_border(*atom->op);

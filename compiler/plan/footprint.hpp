@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 
+#include "ir/walk.hpp"
 #include "plan/plan.hpp"
 
 namespace heddle::plan {
@@ -18,6 +19,20 @@ struct Offsets {
 /// `is_inner` says which indices to take out. Gives nothing if one has no small, constant length.
 std::optional<Offsets> take_out_indices(const ir::Affine& form,
                                         const std::function<bool(const ir::Value*)>& is_inner);
+
+/// The values that every thread of a block, for all its items, can compute alike before it reads
+/// any array.
+class UniformValues {
+ public:
+  UniformValues(const ir::Op& kernel, const Mapping& mapping);
+  bool contains(const ir::Value* value) const {
+    return own_.contains(value) || !is_defined_in(value, body_);
+  }
+
+ private:
+  const ir::Block& body_;
+  ir::ValueSet own_;
+};
 
 /// Which subscripts one tile of a kernel can read.
 class Footprints {
@@ -45,12 +60,9 @@ class Footprints {
 
   const ir::Op& kernel_;
   const Mapping& mapping_;
+  UniformValues uniform_;
   std::map<const ir::Value*, std::int64_t> tile_lengths_;
   std::map<const ir::Value*, std::optional<Window>> stage_indices_;
 };
-
-/// Whether every thread of a block, for all its items, can compute the same value before it reads
-/// any array.
-bool is_same_across_block(const ir::Value* value, const ir::Op& kernel, const Mapping& mapping);
 
 }  // namespace heddle::plan

@@ -28,6 +28,9 @@ constexpr double kCostOfAByte = 8;
 /// Recomputing this is no dearer than reading it back, however often.
 constexpr double kTrivialCost = 6;
 constexpr double kLargestInlinedCost = 2000;
+constexpr double kRowsInAColumn = 16;
+/// Neighbouring elements of a stencil share most of their reads and index arithmetic.
+constexpr double kShareNotReused = 0.3;
 /// What a schedule may ask for: past it, the generated code would take minutes to compile.
 constexpr double kLargestForcedSize = 20000;
 
@@ -116,6 +119,33 @@ class Decisions {
     return total / std::max(estimates_.elements(array), 1.0);
   }
 
+  /// A stencil's thread takes a column of points, and computes an element once for all of them
+  /// that read it. So what matters is the halo of that column, not the count of reads.
+  bool is_cheap_as_a_window(const Value* array) {
+    const std::vector<Read>& reads = reads_[array];
+    if (array->rank() < 2 || reads.empty()) return false;
+    const Op& kernel = *reads[0].kernel;
+    std::vector<const Op*> ops;
+    for (const Read& read : reads) {
+      if (read.kernel != &kernel || kernel.body->indices.size() != array->shape.size())
+        return false;
+      ops.push_back(read.op);
+    }
+    double times = 1;
+    for (std::size_t axis = 0; axis < array->shape.size(); ++axis) {
+      const std::optional<std::int64_t> halo = spread_of_reads(ops, axis, kernel);
+      if (!halo ||
+          without_borders(ops[0]->subscripts()[axis]).coefficient_of(kernel.body->indices[axis]) !=
+              1)
+        return false;
+      times *=
+          1 + static_cast<double>(*halo) / (axis + 2 == array->shape.size() ? kRowsInAColumn : 1);
+    }
+    const double cost = work_[array].cost;
+    return cost * times_read(array) <= kLargestInlinedCost &&
+           (times - 1) * cost * kShareNotReused <= kCostOfAByte * size_of(array->type) * 2;
+  }
+
   /// Why the array's work cannot move into its readers at all; empty if it can.
   std::string obstacle(const Op& producer, const Value* array) {
     if (needed_whole_.contains(array))
@@ -149,6 +179,7 @@ class Decisions {
             slice, [](const Op* op) { return op->kind == OpKind::reduce && is_long(*op); })) {
       return "its reduction wants a launch of its own";
     }
+    if (is_cheap_as_a_window(array)) return "";
     const double times = times_read(array);
     const double saved = kCostOfAByte * size_of(array->type) * 2;
     const auto is_large = [&](const Value* input) {

@@ -41,7 +41,13 @@ class ScatterLegalizer : public ir::Rewriter {
   Values replay(const Op& op, const Values& targets, ir::WriteMode mode, Replacement replacement) {
     replaying_ = &op;
     replacement_ = std::move(replacement);
-    return build().scatter(copy_block(*op.body), targets, mode);
+    Values results = build().scatter(copy_block(*op.body), targets, mode);
+    for (std::size_t at = 0; at < results.size(); ++at) {
+      results[at]->name = targets[at]->name;
+      std::ranges::copy_if(op.results[at]->directives, std::back_inserter(results[at]->directives),
+                           [](const ir::Directive* line) { return !line->launch.empty(); });
+    }
+    return results;
   }
 
   Values shadows_of(const Op& op, const std::function<DType(DType)>& type_for) {
@@ -54,7 +60,6 @@ class ScatterLegalizer : public ir::Rewriter {
   }
 
   Values copy_back(const Op& op, const Values& shadows, ir::WriteMode mode) {
-    for (Value* shadow : shadows) shadow->name = shadow->op->operands[0]->name;
     return replay(op, mapped(op.operands), mode, [&](int number, const Values& at, Value* value) {
       return build().cast(build().read(shadows[number], at), value->type);
     });
@@ -75,7 +80,7 @@ class ScatterLegalizer : public ir::Rewriter {
                             [&](int, const Values& at, Value*) {
                               return build().cast(build().read(target, at), wide);
                             });
-    shadows[0]->name = shadows[0]->op->operands[0]->name;
+
     shadows = replay(op, shadows, op.mode,
                      [&](int, const Values&, Value* value) { return build().cast(value, wide); });
     return copy_back(op, shadows, ir::WriteMode::assign);

@@ -36,7 +36,13 @@ bool is_long_float_sum(const Op& op) {
 class KernelMapper : public ir::Rewriter {
  public:
   KernelMapper(const ir::Function& function, const Context& context)
-      : Rewriter(function), context_(context), estimates_(function, context.specialization) {}
+      : Rewriter(function), context_(context), estimates_(function, context.specialization) {
+    ir::walk(function.body(), [&](const Op& op) {
+      const LaunchRequest request =
+          op.kind == OpKind::scatter ? launch_request_of(op.results) : LaunchRequest{};
+      if (!request.empty() && suits(request, op)) suited_.push_back(request);
+    });
+  }
 
   std::map<const Op*, Mapping> mappings;
 
@@ -51,7 +57,7 @@ class KernelMapper : public ir::Rewriter {
     const Values results = parts != partials_.end() ? finish(op, parts->second)
                            : is_long_float_sum(op) && !may_keep_one_total ? sum_in_parts(op, 0)
                                                                           : copy(op);
-    if (is_collective) new_collectives_.push_back(results[0]->op);
+    if (is_collective) new_collectives_.push_back(build().last_op());
     return results;
   }
 
@@ -65,7 +71,9 @@ class KernelMapper : public ir::Rewriter {
   }
 
   Values rewrite_kernel(const Op& op) {
-    const LaunchRequest request = launch_request_of(op.results);
+    // A variable's line is for those of its kernels that have the indices which it speaks of.
+    LaunchRequest request = launch_request_of(op.results);
+    if (!suits(request, op) && std::ranges::count(suited_, request) > 0) request.clear();
     kernel_ = &op;
     collectives_ = collectives_of(op, request);
     mapping_ = choose_mapping(op, collectives_, estimates_, context_);
@@ -73,7 +81,9 @@ class KernelMapper : public ir::Rewriter {
 
     if (mapping_.lanes.grid > 1) {
       check_can_split();
-      for (const Op* reduction : collectives_) partials_[reduction] = reduce_parts(*reduction);
+      for (const Op* reduction : collectives_) {
+        if (!reduction->results.empty()) partials_[reduction] = reduce_parts(*reduction);
+      }
     }
 
     Block* body = copy_block(*op.body);
@@ -103,9 +113,23 @@ class KernelMapper : public ir::Rewriter {
     return subscripts;
   }
 
+  /// Fewer than the plan allows, where a symbolic length turns out to be short.
+  Value* count_parts(const Op& reduction) {
+    Value* most = build().integer(mapping_.lanes.grid);
+    const ir::Range& range = reduction.body->indices[0]->range;
+    if (trip_count(range) || !range.start->is_size_expression || !range.end->is_size_expression)
+      return most;
+    Value* parts = build().min(
+        build().ceil_div(build().length_of(mapped(range)), build().integer(mapping_.lanes.tile())),
+        most);
+    parts = build().max(parts, build().integer(1));
+    ir::suggest_name(parts, "parts");
+    return parts;
+  }
+
   /// A kernel with one more axis, which reduces each part of the terms.
   Values reduce_parts(const Op& reduction) {
-    Value* parts = build().integer(mapping_.lanes.grid);
+    Value* parts = count_parts(reduction);
     Values shape;
     for (const ir::Range& range : mapped_ranges(kernel_->body->indices))
       shape.push_back(build().length_of(range));
@@ -159,13 +183,15 @@ class KernelMapper : public ir::Rewriter {
   }
 
   Values finish(const Op& reduction, const Values& partials) {
-    return reduce_over(reduction, build().up_to(build().integer(mapping_.lanes.grid)),
-                       [&](const Values& at) {
-                         Values terms;
-                         for (Value* partial : partials)
-                           terms.push_back(build().read(partial, partial_subscripts(at[0])));
-                         return terms;
-                       });
+    return reduce_over(
+        reduction,
+        build().up_to(partials[0]->shape[mapping_.lanes_first ? partials[0]->rank() - 1 : 0]),
+        [&](const Values& at) {
+          Values terms;
+          for (Value* partial : partials)
+            terms.push_back(build().read(partial, partial_subscripts(at[0])));
+          return terms;
+        });
   }
 
   /// One total for each index from `axis` on, and for each stretch of a long one.
@@ -192,6 +218,7 @@ class KernelMapper : public ir::Rewriter {
   const Op* kernel_ = nullptr;
   std::vector<const Op*> collectives_;
   std::vector<const Op*> new_collectives_;
+  std::vector<LaunchRequest> suited_;
   Mapping mapping_;
   std::map<const Op*, Values> partials_;
 };

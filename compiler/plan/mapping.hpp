@@ -7,6 +7,9 @@
 
 namespace heddle::plan {
 
+/// From this many rows of halo on, a stencil gains from a tile in shared memory.
+constexpr std::int64_t kTallHalo = 6;
+
 /// Whether threads go through this reduction, which stands directly in a kernel's body, together:
 /// it is long, or the schedule names its index.
 bool is_collective(const ir::Op& op, const LaunchRequest& request);
@@ -15,6 +18,9 @@ std::vector<const ir::Op*> collectives_of(const ir::Op& kernel, const LaunchRequ
 /// The planner's own choice, from how the kernel touches memory and from the GPU's limits.
 Mapping choose_mapping(const ir::Op& kernel, const std::vector<const ir::Op*>& collectives,
                        Estimates& estimates, const Context& context);
+
+/// Whether the kernel has all the axes and indices that the request gives numbers for.
+bool suits(const LaunchRequest& request, const ir::Op& kernel);
 
 /// Overrides what the schedule's `launch` line sets.
 void apply_request(const LaunchRequest& request, const ir::Op& kernel,

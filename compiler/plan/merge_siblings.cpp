@@ -31,18 +31,10 @@ enum class Walk : std::uint8_t { none, along_rows, otherwise };
 
 Walk walk_of(const Op& op) {
   if (op.kind != OpKind::generate || op.body->indices.empty()) return Walk::none;
-  KernelAccesses accesses(op);
-  Walk walk = Walk::none;
-  for (const Op* reduction : op.body->ops) {
-    if (reduction->kind != OpKind::reduce || !is_long(*reduction)) continue;
-    const auto follows_rows = [&](const Access& access) {
-      return accesses.is_private(access) &&
-             accesses.is_contiguous(access, reduction->body->indices.back());
-    };
-    if (std::ranges::any_of(accesses.all(), follows_rows)) return Walk::along_rows;
-    walk = Walk::otherwise;
-  }
-  return walk;
+  if (reduces_along_rows(op)) return Walk::along_rows;
+  return std::ranges::any_of(op.body->ops, [](const Op* inner) { return is_long(*inner); })
+             ? Walk::otherwise
+             : Walk::none;
 }
 
 struct Group {
@@ -126,6 +118,14 @@ bool must_precede(const Group& group, const Op& op) {
   return uses_any(op, group.results) || contains(op, overwrites_input);
 }
 
+/// Whether a `launch` line is about this definition, or names an index of this reduction.
+bool is_named_by_schedule(const Op* op) {
+  if (op->kind == OpKind::generate) return !launch_request_of(op->results).empty();
+  return std::ranges::any_of(op->body->indices, [&](const Value* index) {
+    return names_index(launch_request_of(op->parent->parent->results), index);
+  });
+}
+
 /// The groups of more than one, by each of their members.
 std::unordered_map<const Op*, std::shared_ptr<Members>> find_groups(const Block& block,
                                                                     OpKind kind) {
@@ -184,8 +184,7 @@ class SiblingMerger : public ir::Rewriter {
 
   void merge(const Members& members) {
     // A schedule's line uses the index names of the statement that it is about.
-    const auto scheduled = std::ranges::find_if(
-        members, [](const Op* op) { return !launch_request_of(op->results).empty(); });
+    const auto scheduled = std::ranges::find_if(members, is_named_by_schedule);
     const bool is_reduction = members[0]->kind == OpKind::reduce;
     build().open_block();
     const Values indices =

@@ -107,13 +107,13 @@ class KernelNormalizer : public ir::Rewriter {
     const std::vector<ir::Range> box = mapped_ranges(op.body->indices);
     // Threads step past the end before they look, which must not wrap.
     const bool keeps_index = box.size() == 1 && box[0].end->interval.most <= kFarFromWrapping;
-    ir::Range range = keeps_index ? box[0] : build().up_to(build().min(point_count(box), build().integer(kFarFromWrapping)));
+    ir::Range range =
+        keeps_index
+            ? box[0]
+            : build().up_to(build().min(point_count(box), build().integer(kFarFromWrapping)));
     if (condition != nullptr) range.end = build().select(condition, range.end, range.start);
-    const auto named = std::ranges::find_if(op.body->indices, [&](const Value* index) {
-      return std::ranges::any_of(request_, [&](const auto& option) {
-        return std::ranges::count(option.second.indices, index->name) > 0;
-      });
-    });
+    const auto named = std::ranges::find_if(
+        op.body->indices, [&](const Value* index) { return names_index(request_, index); });
     const std::string name =
         (named != op.body->indices.end() ? *named : op.body->indices.back())->name;
     Block* body = build().block({range}, {name}, [&](const Values& at) {

@@ -42,6 +42,9 @@ ir::Function merge_siblings(const ir::Function& function, Context& context);
 /// Recomputes or stages arrays in their readers, where that beats storing them.
 ir::Function fuse_producers(const ir::Function& function, Context& context);
 
+/// Joins the reductions over each row with the map over that row which follows them.
+ir::Function fuse_rows(const ir::Function& function, Context& context);
+
 /// Gives every kernel one form: a scatter over at most three indices, whose long reductions are
 /// unconditional and have one index.
 ir::Function normalize_kernels(const ir::Function& function);

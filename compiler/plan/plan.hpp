@@ -15,6 +15,9 @@
 
 namespace heddle::plan {
 
+/// A block that needs more must ask for it at its launch.
+constexpr std::int64_t kLargestStaticShared = 48 << 10;
+
 /// How one index is spread over a block. Each thread takes `items` of its values, in runs of `run`
 /// consecutive ones, and consecutive threads take consecutive runs.
 struct Spread {

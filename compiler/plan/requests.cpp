@@ -68,6 +68,12 @@ LaunchRequest launch_request_of(const ir::Value* value) {
   return launch_request_in(value->directives);
 }
 
+bool names_index(const LaunchRequest& request, const ir::Value* index) {
+  return std::ranges::any_of(request, [&](const auto& option) {
+    return std::ranges::count(option.second.indices, index->name) > 0;
+  });
+}
+
 void place(ir::Function& function, ir::Value* array, Space space, std::string reason) {
   function.directives.push_back(std::make_shared<const ir::Directive>(
       ir::Directive{.subject = array->name,

@@ -32,6 +32,8 @@ Placement placement_of(const ir::Value* value);
 LaunchRequest launch_request_of(const ir::Values& values);
 LaunchRequest launch_request_of(const ir::Value* value);
 
+bool names_index(const LaunchRequest& request, const ir::Value* index);
+
 /// Records a choice of the planner's in the form of a schedule's line.
 void place(ir::Function& function, ir::Value* array, ir::Space space, std::string reason);
 

@@ -73,6 +73,10 @@ class StagePlanner {
       Stage stage{request.array, request.space, request.reason, is_computed};
       stage.reads = box.reads;
       set_windows(stage, box, request, footprints);
+      // A contraction's wish is about the boxes that move with its terms.
+      if (request.directive == nullptr && kernel_.mapping.strategy == Strategy::contraction &&
+          stage.reduction == nullptr)
+        continue;
       if (request.space == ir::Space::registers) check_registers(stage, request, is_bounded);
       if (request.space == ir::Space::shared) pad_against_bank_conflicts(stage, kernel_);
       kernel_.stages.insert(kernel_.stages.begin(), std::move(stage));
@@ -128,6 +132,13 @@ class StagePlanner {
         unresolved = hull(unresolved, look_up(*read, axis, footprints).window);
         resolved = hull(resolved, footprints.window_of(read->subscripts()[axis]));
       }
+      // Folding a slot that only another read needs could land outside what its inputs staged.
+      const auto lacks_border = [&](const Op* read) {
+        return !look_up(*read, axis, footprints).window->border;
+      };
+      const bool folds =
+          unresolved && unresolved->border && unresolved->border != ir::Border::clamp;
+      if (folds && resolved && std::ranges::any_of(reads, lacks_border)) unresolved.reset();
       box.windows.push_back(unresolved ? unresolved : resolved);
       for (const Op* read : reads) {
         box.reads[read].push_back(unresolved ? look_up(*read, axis, footprints).subscript

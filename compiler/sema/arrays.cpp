@@ -34,8 +34,9 @@ std::string axis_name(const Access& access, std::size_t axis, std::size_t rank) 
 
 }  // namespace
 
-std::vector<std::string> default_index_names(std::size_t rank) {
+std::vector<std::string> default_index_names(std::size_t rank, const Values& taken) {
   std::vector<std::string> names = {"i", "j", "k", "l", "m", "p", "q", "r"};
+  for (const Value* index : taken) std::erase(names, index->name);
   names.resize(rank);
   return names;
 }
@@ -292,6 +293,15 @@ void Arrays::check_definable(const Values& shape, Location location) {
                           limits::kLocalElements, *count)
             : "code that runs per element defines only arrays of constant shape",
       "define it outside, with one more axis");
+}
+
+Operand Arrays::store_in_variable(const Operand& operand, Location location) {
+  const bool is_shared = operand.is_array() && operand.value != nullptr &&
+                         build_.is_per_element() && build_.is_host_level(operand.value);
+  if (!is_shared) return store(operand, location);
+  return store(
+      lazy(operand.type, operand.shape, [&](const Values& at) { return element(operand, at); }),
+      location);
 }
 
 Operand Arrays::store(const Operand& operand, Location location) {

@@ -85,6 +85,8 @@ class Arrays {
 
   /// Gives a lazy array storage.
   Operand store(const Operand& operand, Location location);
+  /// The same for a variable. One element's variable cannot share an array with all the others.
+  Operand store_in_variable(const Operand& operand, Location location);
   /// Whether an array of this shape may be defined here.
   bool can_define(const ir::Values& shape) const;
   void check_definable(const ir::Values& shape, Location location);
@@ -111,6 +113,6 @@ class Arrays {
 };
 
 /// Names for the indices of an array that the source does not index itself.
-std::vector<std::string> default_index_names(std::size_t rank);
+std::vector<std::string> default_index_names(std::size_t rank, const ir::Values& taken = {});
 
 }  // namespace heddle::sema

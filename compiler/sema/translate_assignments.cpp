@@ -87,8 +87,16 @@ void Translator::translate(const syntax::Let& let, const syntax::Statement& /*st
     if (declared != nullptr && !declared->shape.empty()) {
       value = arrays_.conform(value, shape_of(*declared), let.value->location, "the value");
     }
-    const bool stays_lazy = value.is_selection && !let.is_variable && build_.is_per_element();
-    if (!stays_lazy) value = arrays_.store(value, let.names[0].location);
+    const syntax::Identifier& name = let.names[std::min(at, let.names.size() - 1)];
+    if (let.is_variable) {
+      value = arrays_.store_in_variable(value, name.location);
+    } else if (!value.is_selection || !build_.is_per_element() || is_scheduled(name.text)) {
+      value = arrays_.store(value, name.location);
+    }
+  }
+  for (std::size_t at = 0; at < let.names.size() && !let.is_variable; ++at) {
+    if (values[at].value != nullptr && values[at].value->constant)
+      refuse_orders_on_constant(let.names[at].text);
   }
   define(symbols, values, first_new_id);
 }
@@ -178,7 +186,7 @@ Operands Translator::assign_whole(const Assignment& assignment, const Operands& 
           old[at].type, {arrays_.convert(old[at], value.type), value}, location,
           [&](const Values& pair) { return build_.apply(binary_primitive(assignment.op), pair); });
     }
-    value = arrays_.store(value, location);
+    value = arrays_.store_in_variable(value, location);
   }
   return values;
 }

@@ -29,7 +29,8 @@ ir::Range Translator::range_of(const syntax::Range& range) {
   Value* start = range.start ? integer_of(*range.start) : build_.integer(0);
   Value* end = integer_of(*range.end);
   if (!range.includes_end) return {start, end};
-  Value* has_successor = build_.less(end, build_.constant(DType::i64, ir::far_end(DType::i64, true)));
+  Value* has_successor =
+      build_.less(end, build_.constant(DType::i64, ir::far_end(DType::i64, true)));
   if (!has_successor->is(1)) {
     const ir::Site site{range.end->location, {"a range cannot include the greatest i64"}};
     build_.assertion(has_successor, build_.add_site(site));
@@ -161,8 +162,8 @@ Values Translator::reduce_array(const Reduction& reduction) {
     values.push_back(position);
     return values;
   };
-  return finish_reduction(reduction,
-                          build_.block(ranges, default_index_names(ranges.size()), terms));
+  return finish_reduction(
+      reduction, build_.block(ranges, default_index_names(ranges.size(), open_indices_), terms));
 }
 
 Values Translator::finish_reduction(const Reduction& reduction, ir::Block* body) {

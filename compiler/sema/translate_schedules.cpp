@@ -30,6 +30,15 @@ bool Translator::is_scheduled(const std::string& name) const {
   return std::ranges::any_of(frame_.orders, [&](const Order& order) { return order.names(name); });
 }
 
+void Translator::refuse_orders_on_constant(const std::string& name) {
+  for (const Order& order : frame_.orders) {
+    if (!order.names(name)) continue;
+    diagnostics_.error(order.directive->location,
+                       fmt::format("no kernel writes '{}': it is a constant", name),
+                       "name an array that is computed from it");
+  }
+}
+
 void Translator::attach_schedule(const std::string& name, const Operands& operands) {
   for (const Operand& operand : operands) {
     ir::Value* value = operand.value;

@@ -91,6 +91,7 @@ class Translator {
   // translate_schedules.cpp
   Frame enter(const FunctionInfo& function);
   bool is_scheduled(const std::string& name) const;
+  void refuse_orders_on_constant(const std::string& name);
   void attach_schedule(const std::string& name, const Operands& operands);
 
   // translate_control.cpp

@@ -2,6 +2,7 @@
 
 #pragma once
 
+#include <cstring>
 #include <sstream>
 #include <string>
 #include <vector>
@@ -110,8 +111,23 @@ class Faults {
   Fault* record() const { return record_.data(); }
 
   /// Waits for the stream, and throws if a kernel has found a fault.
-  void check() const {
+  void check() const { throw_if_found(workspace_.fetch(record())); }
+
+  /// The same, and reads a scalar in the same wait.
+  template <class T>
+  T fetch(const T* scalar) const {
+    cudart::check(cudaMemcpyAsync(&record()->fetched, scalar, sizeof(T), cudaMemcpyDefault,
+                                  workspace_.stream()),
+                  "cudaMemcpyAsync");
     const Fault fault = workspace_.fetch(record());
+    throw_if_found(fault);
+    T value{};
+    std::memcpy(&value, &fault.fetched, sizeof value);
+    return value;
+  }
+
+ private:
+  void throw_if_found(const Fault& fault) const {
     if (fault.site == 0) return;
     const std::vector<const char*>& parts = messages_[fault.site - 1];
     if (parts.size() == 1) fail(parts[0]);
@@ -119,7 +135,6 @@ class Faults {
     fail(parts[0], fault.index, parts[1], fault.extent, parts[2]);
   }
 
- private:
   CudaWorkspace& workspace_;
   Buffer<Fault> record_;
   std::vector<std::vector<const char*>> messages_;

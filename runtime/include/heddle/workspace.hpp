@@ -54,7 +54,7 @@ class Buffer {
   std::shared_ptr<detail::Allocation> allocation_;
 };
 
-constexpr bool kManaged = true;
+[[maybe_unused]] constexpr bool kManaged = true;
 
 class Workspace {
  public:

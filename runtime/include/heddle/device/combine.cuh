@@ -7,8 +7,8 @@
 namespace heddle {
 namespace detail {
 
-constexpr unsigned kWarpSize = 32;
-constexpr unsigned kWholeWarp = 0xffffffff;
+[[maybe_unused]] constexpr unsigned kWarpSize = 32;
+[[maybe_unused]] constexpr unsigned kWholeWarp = 0xffffffff;
 
 __device__ __forceinline__ unsigned linear_thread_id() {
   return threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);

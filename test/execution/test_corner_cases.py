@@ -1,0 +1,72 @@
+"""Programs in which two mechanisms of the compiler meet."""
+
+import unittest
+
+import numpy as np
+from harness import Program
+
+
+class Tables(unittest.TestCase):
+    def test_a_guard_protects_a_subscript_that_is_the_same_everywhere(self):
+        Program("""
+            fn f(k: i32, x: i32[n]) -> (y: i32[n]) {
+              y[i] = k >= 0 && k < 3 ? [10, 20, 35][k] + x[i] : -1;
+            }
+        """).on(k=10**9, x=np.int32([1, 2])).gives(y=[-1, -1])
+
+    def test_a_guard_protects_a_subscript_beside_a_long_reduction(self):
+        Program("""
+            fn f(k: i32[n], x: f32[n, m]) -> (y: f32[n]) {
+              y[i] = k[i] >= 0 && k[i] < 3 ? [1.5, 2.5, 4.0][k[i]] + sum(x[i]) : 0.0;
+            }
+        """).on(k=np.int32([10**9, 1]), x=np.ones((2, 100), np.float32)).gives(y=[0, 102.5])
+
+
+class Variables(unittest.TestCase):
+    def test_each_element_gets_its_own_copy_of_a_shared_array(self):
+        Program("""
+            fn with_first(p: f32[3], a: f32) -> (q: f32[3]) { q = p; q[0] = a; }
+            fn f(w: f32[3], v: f32[3], x: f32[n])
+                -> (updated: f32[n], carried: f32[n], chosen: f32[n], called: f32[n]) {
+              updated[i] = { var p = w; p[0] = x[i]; sum(p) };
+              carried[i] = { var p = w; for t < 3 { p = p * x[i]; } p[1] };
+              chosen[i] = { var p = w; if x[i] > 1 { p = v; } p[1] };
+              called[i] = sum(with_first(v, x[i]));
+            }
+        """).on(w=np.float32([1, 2, 3]), v=np.float32([4, 5, 6]), x=np.float32([1, 2])).gives(
+            updated=[6, 7], carried=[2, 16], chosen=[2, 5], called=[12, 13]
+        )
+
+
+class Stages(unittest.TestCase):
+    def test_a_folded_read_beside_a_farther_one(self):
+        k = np.full(33, 1001, np.int32)
+        Program("""
+            fn f(k: i32[n], lut: f32[m]) -> (y: f32[n]) {
+              let t[i < n] = lut[k[i] - 1000];
+              y[i] = t.mirror[i - 1] + t.zero[i + 20];
+            }
+            schedule f { place t shared; place k shared; launch y block(32) items(1); }
+        """).on(k=k, lut=np.float32([0, 1, 2, 3])).gives(y=[2] * 13 + [1] * 20)
+
+
+class Rows(unittest.TestCase):
+    """With this many rows, the threads that reduce a row also write it."""
+
+    def test_rows_that_are_reduced_twice_and_then_mapped(self):
+        for columns in (65, 256, 1031):
+            x = np.random.default_rng(columns).integers(-9, 9, (140, columns)).astype(np.int32)
+            centred = x - x.max(axis=1, keepdims=True)
+            Program("""
+                fn f(x: i32[h, w]) -> (y: i64[h, w], z: i32[h, w]) {
+                  let peak[i < h] = max(x[i, j] for j < w);
+                  let total[i < h] = sum(x[i, j] - peak[i] for j < w);
+                  (y, z)[i, j] = (total[i] + j, x[i, w - 1 - j] - peak[i]);
+                }
+            """).on(x=x).gives(
+                y=centred.sum(axis=1, keepdims=True) + np.arange(columns), z=centred[:, ::-1]
+            )
+
+
+if __name__ == "__main__":
+    unittest.main()
