@@ -6,7 +6,12 @@ from pathlib import Path
 
 from devtools.build import Build
 from devtools.demo import run_demo
-from devtools.dependencies import install_build_tools, install_filecheck, use_cuda
+from devtools.dependencies import (
+    install_build_tools,
+    install_filecheck,
+    use_cuda,
+    use_disassemblers,
+)
 from devtools.lint import Sources, lint, reformat
 from devtools.packages import python_tools
 from devtools.process import DevError
@@ -46,6 +51,7 @@ def prepare(build: Build) -> None:
 
 def build_with_tests(build: Build) -> None:
     install_filecheck()
+    use_disassemblers(build.deps)
     tools = python_tools(build.deps)
     build.configure(f"HEDDLE_LIT={tools / 'lit'}", f"HEDDLE_PYTHON={tools / 'python'}")
     build.compile()

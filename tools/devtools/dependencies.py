@@ -25,6 +25,7 @@ LIBRARIES = [
 CUDA_FROM_APT = ["cuda-nvcc-13-0", "cuda-nvrtc-dev-13-0", "cuda-cudart-dev-13-0"]
 # Unlike cuda-nvcc, cuda-nvcc-impl does not bring a second host compiler.
 CUDA_FROM_CONDA = ["cuda-version=13.0", "cuda-nvcc-impl", "cuda-nvrtc-dev", "cuda-cudart-dev"]
+DISASSEMBLERS = ["cuobjdump", "nvdisasm"]
 
 
 def install_build_tools(deps: Path) -> None:
@@ -60,6 +61,17 @@ def use_cuda(deps: Path) -> None:
         raise DevError("no CUDA 13 toolkit with nvcc and NVRTC was found; set CUDA_HOME")
     os.environ["CUDA_HOME"] = os.environ["CUDAToolkit_ROOT"] = str(root)  # noqa: SIM112
     os.environ["PATH"] = f"{root / 'bin'}{os.pathsep}{os.environ['PATH']}"
+
+
+def use_disassemblers(deps: Path) -> None:
+    """The tests of machine code need them, and a minimal toolkit has neither."""
+    if all(map(shutil.which, DISASSEMBLERS)):
+        return
+    folder = deps / "disassemblers" / "bin"
+    if not all((folder / program).exists() for program in DISASSEMBLERS):
+        packages = [f"cuda-{program}" for program in DISASSEMBLERS]
+        conda_install(deps, "disassemblers", ["cuda-version=13.0", *packages])
+    os.environ["PATH"] = f"{os.environ['PATH']}{os.pathsep}{folder}"
 
 
 def install_filecheck() -> None:
