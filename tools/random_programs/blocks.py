@@ -2,7 +2,7 @@
 
 from . import facts, operations, reads
 from .draft import Kind, Scope, ranges
-from .dtypes import I32
+from .dtypes import I32, I64
 from .facts import Facts
 from .program import Variable, fixed, undeclared_sizes
 from .source import Code, Expr, code, declaration, expr, joined, names_in, removable
@@ -94,8 +94,55 @@ def small_array(scope: Scope, kind: Kind) -> Expr:
         draft.note("block: small array")
         template = f"var {array.name}[{ranges(indices)}] = $;\n"
         lines = [code(template, draw_into(inner, array.facts), binds=[indices[0].name])]
+    return _use_array(scope, array, lines, kind)
+
+
+def copied_array(scope: Scope, kind: Kind) -> Expr:
+    axis = fixed(scope.draft.pick([1, 2, 3, 4, 9]))
+    return copy_of(scope, scope.draft.parameter((axis,), variable_room(scope, kind)), kind)
+
+
+def copy_of(scope: Scope, table: Variable, kind: Kind) -> Expr:
+    """Each element changes its own copy of `table`, whose facts come from `variable_room`."""
+    draft = scope.draft
+    draft.uses[table.name].update(["read", "table"])
+    array = Variable(draft.new_name("v"), table.shape, table.facts)
+    if draft.chance(0.5):
+        draft.note("block: var starts from an outer array")
+        return _use_array(scope, array, [code(f"var {array.name} = {table.name};\n")], kind)
+    draft.note("block: var is assigned an outer array")
+    inner, indices = scope.shallow().over(array.shape)
+    template = f"var {array.name}[{ranges(indices)}] = $;\n"
+    start = code(template, draw_into(inner, array.facts), binds=[indices[0].name])
+    assignment = code(f"{array.name} = {table.name};\n")
+    if draft.chance(0.6):
+        assignment = code("if $ {\n$}\n", scope.shallow().draw(Kind.BOOL), assignment)
+    return _use_array(scope, array, [start, assignment], kind)
+
+
+def guarded_literal(scope: Scope, kind: Kind) -> Expr:
+    """An array literal, at a position that only a condition keeps inside it."""
+    draft = scope.draft
+    draft.note("block: array literal under a guard")
+    room, length = variable_room(scope, kind), draft.pick([1, 2, 3, 5])
+    if draft.chance(0.5):
+        items = [operations.literal(room.dtype, draft.random.randrange(30)) for _ in range(length)]
+    else:
+        items = [draw_into(scope.shallow(), room) for _ in range(length)]
+    if scope.indices and draft.chance(0.5):
+        position = code(reads.shifted(draft.pick(scope.indices).name, -draft.pick([0, 1, 2])))
+    else:
+        position = code(f"$ % {length + 4} - 2", operations.cast(reads.position(scope), I64))
+    at, other = draft.numbered("v"), draw_into(scope.shallow(), room)
+    template = f"{{ let {at} = $; {at} >= 0 && {at} < {length} ? [$][{at}] : $ }}"
+    return expr(room, template, position, joined(items), other, binds=[at])
+
+
+def _use_array(scope: Scope, array: Variable, start: list[Code], kind: Kind) -> Expr:
+    """A block that declares the array with `start`, changes some elements, and reads one."""
+    (axis,), lines = array.shape, list(start)
     scope = scope.with_local(array)
-    for _ in range(draft.pick([0, 1, 2])):
+    for _ in range(scope.draft.pick([0, 1, 2])):
         at, value = reads.computed_subscript(scope, axis), next_value(scope.shallow(), array)
         lines.append(removable(f"{array.name}[$] = $;\n", at, value))
     value = expr(array.facts, f"{array.name}[$]", reads.computed_subscript(scope, axis))

@@ -78,7 +78,7 @@ def _stored(draft: Draft, value: Expr) -> Expr:
     return operations.cast(value, draft.dtype(Kind.exactly(value.dtype)))
 
 
-def _define(draft: Draft, shape: Shape, indices: list[Index], value: Expr, use: str) -> Step:
+def define(draft: Draft, shape: Shape, indices: list[Index], value: Expr, use: str) -> Step:
     """As a `let`, as a result, or through a function of its own."""
     is_result = draft.chance(0.2)
     name = draft.new_name("out" if is_result else "t")
@@ -111,7 +111,7 @@ def _through_function(draft: Draft, variable: Variable, assignment: Code, is_res
     return code(f"${'' if is_result else 'let '}{variable.name} = {name}({arguments});\n", function)
 
 
-def _definition(
+def definition(
     draft: Draft, shape: Shape, produce: Callable[[Scope, Kind], Expr], kind: Kind, use: str
 ) -> Step:
     scope, indices = top_scope(draft).over(shape)
@@ -121,16 +121,16 @@ def _definition(
         other = scope.shallow().draw(kind)
         value = operations.arithmetic(draft.pick("+-*"), value, other, kind is Kind.EXACT)
         use = "epilogue"
-    return _define(draft, shape, indices, _stored(draft, value), use)
+    return define(draft, shape, indices, _stored(draft, value), use)
 
 
-def _number_kind(draft: Draft) -> Kind:
+def arithmetic_kind(draft: Draft) -> Kind:
     return draft.pick([Kind.EXACT, Kind.EXACT, Kind.INTEGER, Kind.REAL])
 
 
 def map_step(draft: Draft) -> Step:
     draft.note("statement: map")
-    return _definition(draft, draw_shape(draft), Scope.draw, draft.kind(), "map")
+    return definition(draft, draw_shape(draft), Scope.draw, draft.kind(), "map")
 
 
 def transpose_step(draft: Draft) -> Step:
@@ -141,13 +141,13 @@ def transpose_step(draft: Draft) -> Step:
     value = expr(source.facts, subscripted(source.name, ", ".join(names(indices))))
     moved = indices[::-1] if draft.chance(0.6) else draft.shuffled(indices)
     shape = tuple(index.extent for index in moved if index.extent)
-    return _define(draft, shape, moved, value, "map")
+    return define(draft, shape, moved, value, "map")
 
 
 def stencil_step(draft: Draft) -> Step:
     produce = draft.pick([reads.stencil, reads.stencil, reductions.window, reductions.window])
     shape = draw_shape(draft, range(1, 5), MOST_ELEMENTS // 2)
-    return _definition(draft, shape, produce, _number_kind(draft), "map")
+    return definition(draft, shape, produce, arithmetic_kind(draft), "map")
 
 
 def reduction_step(draft: Draft) -> Step:
@@ -161,12 +161,12 @@ def reduction_step(draft: Draft) -> Step:
             return reductions.whole_array(scope, kind)
         return reductions.reduce_over(reductions.any_domain(scope), kind)
 
-    return _definition(draft, shape, produce, draft.kind(), "reduction")
+    return definition(draft, shape, produce, draft.kind(), "reduction")
 
 
 def contraction_step(draft: Draft) -> Step:
     shape = draw_shape(draft, range(1, 4) if draft.chance(0.3) else range(2, 4), 20_000)
-    return _definition(draft, shape, reductions.contraction, _number_kind(draft), "reduction")
+    return definition(draft, shape, reductions.contraction, arithmetic_kind(draft), "reduction")
 
 
 def scan_step(draft: Draft) -> Step:
@@ -174,7 +174,7 @@ def scan_step(draft: Draft) -> Step:
         domain = reductions.scan_domain(scope, draft.pick(scope.indices))
         return reductions.reduce_over(domain, kind, "scan")
 
-    return _definition(draft, draw_shape(draft, range(1, 5)), produce, draft.kind(), "scan")
+    return definition(draft, draw_shape(draft, range(1, 5)), produce, draft.kind(), "scan")
 
 
 def _declare_let(draft: Draft, shape: Shape, value: Expr) -> str:
@@ -198,7 +198,7 @@ def channels_step(draft: Draft) -> Step:
     draft.note("statement: array value appends an axis")
     shape = draw_shape(draft, range(4), MOST_ELEMENTS // 4)
     scope, indices = top_scope(draft).shallow().over(shape)
-    kind = _number_kind(draft)
+    kind = arithmetic_kind(draft)
     dtype = draft.dtype(kind)
     items = [operations.cast(scope.draw(kind), dtype) for _ in range(draft.pick([2, 3, 4]))]
     known = items[0].facts

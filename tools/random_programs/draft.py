@@ -139,6 +139,11 @@ class Draft:
             return Extent((self.pick(sizes),))
         return fixed(max(1, min(most, self.pick([1, 2, 3, 3, 4, 4, 5, 8, 16, 33]))))
 
+    def new_size(self, values: Sequence[int]) -> Extent:
+        name = self.numbered("n")
+        self.sizes[name] = self.pick(values)
+        return Extent((name,))
+
     def declare(self, variable: Variable) -> Variable:
         self.variables[variable.name] = variable
         self.note(f"type: {variable.dtype}")

@@ -226,6 +226,8 @@ _NUMBERS: dict[Production, float] = {
     reductions.window: 0.4,
     blocks.loop: 0.6,
     blocks.small_array: 0.4,
+    blocks.copied_array: 0.3,
+    blocks.guarded_literal: 0.3,
 }
 _FLOATS: dict[Production, float] = {**_NUMBERS, _rounded: 0.7, _fused: 0.4, reads.sample: 1.2}
 PRODUCTIONS: dict[Kind, dict[Production, float]] = {

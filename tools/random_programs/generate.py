@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from . import definitions, updates
+from . import definitions, pipelines, updates
 from .draft import MOST_WORK, Draft
 from .expressions import draw_expression
 from .faults import fault_step
@@ -10,6 +10,10 @@ from .program import Program, Step
 from .schedules import draw_schedule
 
 FAULT_CHANCE = 0.06
+PIPELINE_CHANCE = 0.12
+SYMBOLIC_CHANCE = 0.25
+# The planner's thresholds scale with the multiprocessors, of which sm_87 has only 16.
+ARCHITECTURES = ("sm_90", "sm_87")
 ENTRY_NAMES = ("program",) * 6 + ("main", "norm", "y1", "kernel", "launch", "template")
 
 STEPS: dict[Callable[[Draft], Step], float] = {
@@ -30,6 +34,14 @@ STEPS: dict[Callable[[Draft], Step], float] = {
     updates.diffusion_step: 0.8,
     updates.while_step: 0.6,
     updates.if_step: 0.6,
+}
+
+PIPELINES: dict[Callable[[Draft], list[Step]], float] = {
+    pipelines.large_contraction: 3,
+    pipelines.ragged_contraction: 1.5,
+    pipelines.rows_then_map: 5,
+    pipelines.two_stencils: 4,
+    pipelines.table_then_copies: 1,
 }
 
 SIZES: dict[tuple[str, tuple[int, ...]], float] = {
@@ -73,7 +85,10 @@ def generate(seed: int, *, schedules: bool = True, allow_managed: bool = False) 
     while not any(step.defines for step in steps) or (
         len(steps) < wanted and draft.work < MOST_WORK
     ):
-        steps.append(draft.weighted(STEPS)(draft))
+        if draft.chance(PIPELINE_CHANCE):
+            steps += draft.weighted(PIPELINES)(draft)
+        else:
+            steps.append(draft.weighted(STEPS)(draft))
     last = steps[-1].defines
     for defined in last:
         draft.uses[defined].discard("read")
@@ -86,6 +101,10 @@ def generate(seed: int, *, schedules: bool = True, allow_managed: bool = False) 
     if len(draft.result_names) > 1:
         draft.note("statement: several results")
 
+    architecture, is_symbolic = draft.pick(ARCHITECTURES), draft.chance(SYMBOLIC_CHANCE)
+    if is_symbolic:
+        draft.note("size: symbolic")
+
     used = set().union(*(step.code.names() for step in steps))
     return Program(
         seed=seed,
@@ -97,4 +116,6 @@ def generate(seed: int, *, schedules: bool = True, allow_managed: bool = False) 
         steps=tuple(steps),
         schedule=tuple(draw_schedule(draft, used, allow_managed)) if schedules else (),
         constructs=frozenset(draft.constructs),
+        architecture=architecture,
+        is_symbolic=is_symbolic,
     )

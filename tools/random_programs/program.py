@@ -90,6 +90,8 @@ class Program:
     steps: tuple[Step, ...]
     schedule: tuple[ScheduleLine, ...]
     constructs: frozenset[str]
+    architecture: str  # Of the simulated GPU.
+    is_symbolic: bool  # Whether it runs the kernels that serve all sizes.
 
     @property
     def faults(self) -> bool:

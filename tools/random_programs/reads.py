@@ -196,16 +196,23 @@ def shifted(index: str, offset: int) -> str:
 
 
 def stencil(scope: Scope, kind: Kind) -> Expr:
+    return stencil_of(scope, choose_variable(scope, kind, range(1, 5)), kind)
+
+
+def stencil_of(scope: Scope, variable: Variable, kind: Kind) -> Expr:
     """A weighted sum of neighbours, written out."""
     draft = scope.draft
     draft.note("stencil: written out")
-    variable = choose_variable(scope, kind, range(1, 5))
     border, middle = choose_border(scope, variable), centre(scope, variable)
     radius = draft.pick([1, 1, 1, 2, 3, 40])
+    mixes_borders = draft.chance(0.4)
+    if mixes_borders:
+        draft.note("stencil: a border mode for each read")
 
     def tap() -> Expr:
         at = joined(shifted(index, draft.random.randint(-radius, radius)) for index in middle)
-        return adapted(scope, bordered(variable, border, at), kind)
+        mode = choose_border(scope, variable) if mixes_borders else border
+        return adapted(scope, bordered(variable, mode, at), kind)
 
     total = tap()
     for _ in range(draft.random.randint(0, 4)):

@@ -50,6 +50,12 @@ def _box(scope: Scope, rank: int) -> Domain:
     return Domain(inner, indices, code(ranges(indices)), scope.draft.volume(axes), not filled)
 
 
+def all_along(scope: Scope, axis: Extent) -> Domain:
+    inner, indices = scope.over([axis])
+    is_filled = scope.draft.require(axis)
+    return Domain(inner, indices, code(ranges(indices)), indices[0].count, not is_filled)
+
+
 def ragged_range(scope: Scope, index: Index) -> Code:
     """A part of the index's axis that depends on data; it may end before it starts."""
     start, end = reads.position(scope), reads.position(scope)
@@ -59,10 +65,14 @@ def ragged_range(scope: Scope, index: Index) -> Code:
     return code(f"{index.name} in max(i64($) % 9 - 2, 0)..{axis} - $ % 3", start, end)
 
 
-def _ragged(scope: Scope) -> Domain:
+def ragged_along(scope: Scope, axis: Extent) -> Domain:
     scope.draft.note("reduce over: ragged range")
-    inner, (index,) = scope.over([_axis(scope)])
+    inner, (index,) = scope.over([axis])
     return Domain(inner, [index], ragged_range(scope, index), index.count)
+
+
+def _ragged(scope: Scope) -> Domain:
+    return ragged_along(scope, _axis(scope))
 
 
 def _triangle(scope: Scope) -> Domain:
@@ -122,14 +132,14 @@ def summable(term: Expr, count: int, kind: Kind) -> Expr:
     return operations.bounded(term)
 
 
-def _sum_of(domain: Domain, term: Expr, kind: Kind) -> Expr:
+def sum_of(domain: Domain, term: Expr, kind: Kind) -> Expr:
     term = summable(term, domain.count, kind)
     return domain.call(_total(term.facts, domain.count), "sum($", term)
 
 
 def _sum(domain: Domain, kind: Kind) -> Expr:
     counts = kind is Kind.INTEGER and domain.scope.draft.chance(0.15)
-    return _sum_of(domain, domain.scope.draw(Kind.BOOL if counts else kind), kind)
+    return sum_of(domain, domain.scope.draw(Kind.BOOL if counts else kind), kind)
 
 
 def _product(domain: Domain, kind: Kind) -> Expr:
@@ -305,9 +315,12 @@ def whole_array(scope: Scope, kind: Kind) -> Expr:
 
 
 def window(scope: Scope, kind: Kind) -> Expr:
+    return window_of(scope, reads.choose_variable(scope, kind, range(1, 5)), kind)
+
+
+def window_of(scope: Scope, variable: Variable, kind: Kind) -> Expr:
     """A stencil as a reduction over offsets, often against an array of weights."""
     draft = scope.draft
-    variable = reads.choose_variable(scope, kind, range(1, 5))
     border, at = reads.choose_border(scope, variable), reads.centre(scope, variable)
     has_weights = draft.chance(0.6)
     inner, indices, clauses, shape = scope, [], [], []
@@ -331,15 +344,15 @@ def window(scope: Scope, kind: Kind) -> Expr:
         draft.note("stencil: array of weights")
         weights = draft.parameter(tuple(shape), draft.input_facts(kind))
         draft.uses[weights.name].add("table")
-        weight = _operand(inner, weights, indices, kind)
-        return _sum_of(domain, operations.arithmetic("*", term, weight, kind is Kind.EXACT), kind)
+        weight = operand(inner, weights, indices, kind)
+        return sum_of(domain, operations.arithmetic("*", term, weight, kind is Kind.EXACT), kind)
     draft.note("stencil: window")
     if draft.chance(0.5):
-        return _sum_of(domain, term, kind)
+        return sum_of(domain, term, kind)
     return domain.call(term.facts, f"{draft.pick(['min', 'max'])}($", term)
 
 
-def _operand(scope: Scope, variable: Variable, indices: list[Index], kind: Kind) -> Expr:
+def operand(scope: Scope, variable: Variable, indices: list[Index], kind: Kind) -> Expr:
     scope.draft.uses[variable.name].add("read")
     value = expr(variable.facts, f"{variable.name}[{', '.join(names(indices))}]")
     return reads.adapted(scope, value, kind)
@@ -358,21 +371,25 @@ def _factor(scope: Scope, indices: list[Index], kind: Kind) -> Expr:
     else:
         variable = draft.parameter(shape, draft.input_facts(kind))
     draft.uses[variable.name].add("contracted")
-    return _operand(scope, variable, indices, kind)
+    return operand(scope, variable, indices, kind)
 
 
 def contraction(scope: Scope, kind: Kind) -> Expr:
+    rank = 2 if len(scope.indices) < 3 and scope.draft.chance(0.15) else 1
+    return contraction_over(scope, _box(scope, rank), kind)
+
+
+def contraction_over(scope: Scope, domain: Domain, kind: Kind) -> Expr:
     """A matrix product or one of its relatives, over the scope's last indices."""
     draft = scope.draft
     outer = [index for index in scope.indices if index.extent][-3:]
-    domain = _box(scope, 2 if len(outer) < 3 and draft.chance(0.15) else 1)
     batch = [index for index in outer[:-2] if draft.chance(0.6)]
     left = _factor(domain.scope, outer[:-1] + domain.indices, kind)
     right = _factor(domain.scope, batch + domain.indices + outer[-1:], kind)
     draft.work += 4 * domain.scope.repeats
     if draft.chance(0.85) or domain.may_be_empty:
         draft.note("contraction: sum of products")
-        return _sum_of(domain, operations.arithmetic("*", left, right, kind is Kind.EXACT), kind)
+        return sum_of(domain, operations.arithmetic("*", left, right, kind is Kind.EXACT), kind)
     draft.note("contraction: min of sums")
     term = operations.arithmetic("+", left, right, kind is Kind.EXACT)
     return domain.call(term.facts, "min($", term)

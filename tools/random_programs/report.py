@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from .program import Program
-from .trial import SOURCE, Failure, Outcome, Setup, input_arguments, write_inputs
+from .trial import SOURCE, Failure, Outcome, Setup, run_arguments, write_inputs
 
 
 @dataclass
@@ -50,7 +50,7 @@ def save_failure(setup: Setup, program: Program, failure: Failure, folder: Path)
     """Writes the program beside its inputs, under comments that say how to run it."""
     folder.mkdir(parents=True, exist_ok=True)
     write_inputs(program, folder)
-    run = [str(setup.heddle), "run", SOURCE, *input_arguments(program), "--device"]
+    run = [str(setup.heddle), "run", SOURCE, *run_arguments(program), "--device"]
     settings = [f"{name}={shlex.quote(value)}" for name, value in failure.environment.items()]
     comments = [
         "In this folder, compare",

@@ -46,10 +46,16 @@ def _place(draft: Draft, variable: Variable, allow_managed: bool) -> ScheduleLin
     return ScheduleLine(f"place {variable.name} {', '.join(spaces)};", variable.name, options)
 
 
+def _divisor(draft: Draft, number: int) -> int:
+    return draft.pick([number, *(d for d in range(1, number + 1) if number % d == 0)])
+
+
 def _launch(draft: Draft, variable: Variable) -> ScheduleLine:
-    indices = draft.index_names.get(variable.name, [])
+    is_flat = len(variable.shape) > 1 and draft.chance(0.2)
+    indices = ["element"] if is_flat else draft.index_names.get(variable.name, [])
     by_name = bool(indices) and draft.chance(0.4)
-    axes = draft.random.randint(1, max(1, min(3, len(indices) if by_name else len(variable.shape))))
+    rank = len(indices) if by_name or is_flat else len(variable.shape)
+    axes = draft.random.randint(1, max(1, min(3, rank)))
     labels = [""] * axes
     if by_name:
         order = draft.shuffled(indices) if draft.chance(0.3) else indices[::-1]
@@ -59,7 +65,8 @@ def _launch(draft: Draft, variable: Variable) -> ScheduleLine:
         "items": tuple(draft.pick([1, 2, 2, 3, 4, 4, 8][: 9 - 2 * axes]) for _ in labels),
         "grid": tuple(draft.pick([1, 2, 3, 5, 40][: 6 - axes]) for _ in labels),
     }
-    likelihoods = {"block": 0.8, "items": 0.5, "grid": 0.3}
+    numbers["run"] = tuple(_divisor(draft, items) for items in numbers["items"])
+    likelihoods = {"block": 0.8, "items": 0.5, "grid": 0.3, "run": 0.35}
     chosen = [option for option in numbers if draft.chance(likelihoods[option])] or ["block"]
     texts = [
         f"{option}({', '.join(f'{at}{n}' for at, n in zip(labels, numbers[option], strict=True))})"
@@ -68,6 +75,8 @@ def _launch(draft: Draft, variable: Variable) -> ScheduleLine:
     options = tuple(
         f"launch {option} (by {'name' if by_name else 'position'})" for option in chosen
     )
+    if is_flat:
+        texts, options = ["flat", *texts], ("launch flat", *options)
     return ScheduleLine(f"launch {variable.name} {' '.join(texts)};", variable.name, options)
 
 

@@ -29,11 +29,12 @@ class Setup:
     environment: Mapping[str, str] = field(default_factory=dict)  # For the device under test.
     timeout: float = 300
 
-    def variants(self) -> list[dict[str, str]]:
+    def variants(self, program: Program) -> list[dict[str, str]]:
         """A missing barrier may show in only one of the simulator's thread orders."""
         if self.device != "sim":
             return [dict(self.environment)]
-        return [{**self.environment, "HEDDLE_SIM_ORDER": order} for order in ("forward", "reverse")]
+        common = {**self.environment, "HEDDLE_SIM_ARCH": program.architecture}
+        return [{**common, "HEDDLE_SIM_ORDER": order} for order in ("forward", "reverse")]
 
 
 class Failure(Exception):  # noqa: N818
@@ -77,10 +78,10 @@ def size_arguments(program: Program) -> list[str]:
     return [word for size in sizes for word in ("--size", size)]
 
 
-def input_arguments(program: Program) -> list[str]:
+def run_arguments(program: Program) -> list[str]:
     """They name the files that `write_inputs` makes."""
     files = [f"{parameter.name}={parameter.name}.npy" for parameter in program.parameters()]
-    return files + size_arguments(program)
+    return files + size_arguments(program) + (["--symbolic"] if program.is_symbolic else [])
 
 
 def write_inputs(program: Program, folder: Path) -> None:
@@ -101,7 +102,7 @@ class Trial:
     def judge(self) -> None:
         write_inputs(self.program, self.folder)
         oracle = self._run_oracle()
-        for environment in self.setup.variants():
+        for environment in self.setup.variants(self.program):
             try:
                 self._compare(oracle, self._run_device(environment))
             except Failure as failure:
@@ -134,7 +135,7 @@ class Trial:
         raise Failure(kind, errors + output)
 
     def _run_command(self, device: str, prefix: str) -> list[str]:
-        command = [str(self.setup.heddle), "run", SOURCE, *input_arguments(self.program)]
+        command = [str(self.setup.heddle), "run", SOURCE, *run_arguments(self.program)]
         for result in self.program.results():
             path = f"{prefix}.{result.name}.npy"
             (self.folder / path).unlink(missing_ok=True)
@@ -203,8 +204,12 @@ class Trial:
                 raise Failure("wrong result", f"'{result.name}' {wrong}")
 
     def _find_strategies(self) -> None:
-        command = [str(self.setup.heddle), "emit", SOURCE, "--stage", "plan", "--arch", "sm_90"]
-        plan = self._start(command + size_arguments(self.program), {}, "emit")
+        command = [str(self.setup.heddle), "emit", SOURCE, "--stage", "plan"]
+        if self.setup.device == "sim":  # Otherwise the plan is for the first GPU.
+            command += ["--arch", self.program.architecture]
+        if not self.program.is_symbolic:
+            command += size_arguments(self.program)
+        plan = self._start(command, {}, "emit")
         self.outcome.strategies = set(STRATEGY.findall(plan.output))
 
 

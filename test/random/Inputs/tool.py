@@ -67,6 +67,15 @@ class Generator(unittest.TestCase):
         )
         self.assertEqual(first, second)
 
+    def test_the_saved_command_repeats_the_architecture_and_symbolic_sizes(self):
+        program = first_program(lambda p: p.is_symbolic and p.architecture == "sm_87")
+        with tempfile.TemporaryDirectory() as keep:
+            command = [TOOLS / "fuzz", "--heddle", os.environ["HEDDLE"], "--wrapper", "false"]
+            command += ["--seed", str(program.seed), "--count", "1"]
+            command += ["--shrink", "0", "--keep", keep]
+            run = subprocess.run(command, capture_output=True, text=True, check=False)
+        self.assertRegex(run.stdout, "HEDDLE_SIM_ARCH=sm_87 .* --symbolic --device sim")
+
     def test_managed_memory_is_only_for_the_simulator(self):
         for device in ("sim", "gpu", "gpu:1"):
             command = [TOOLS / "fuzz", "--print", "--count", "100", "--device", device]
@@ -114,6 +123,8 @@ class Runs(unittest.TestCase):
 
     def test_a_wrong_result_is_shrunk(self):
         def is_large(program):
+            if "function: on arrays" in program.constructs:  # The shrinker keeps such calls.
+                return False
             sizes = program.used_sizes().values()
             has_scan = " <= i" in program.text() and program.schedule and not program.faults
             return has_scan and len(program.steps) >= 5 and min(sizes) > 5 and max(sizes) < 200
