@@ -26,6 +26,10 @@ if(HEDDLE_SANITIZE)
 endif()
 
 function(heddle_set_warnings target)
+  # When it optimises, GCC 12 reports an overlap that does not exist in "literal" + std::string.
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+    target_compile_options(${target} PRIVATE -Wno-restrict)
+  endif()
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-missing-field-initializers
                                            $<$<BOOL:${HEDDLE_WERROR}>:-Werror>)
 endfunction()

@@ -64,7 +64,7 @@ void add_launch_lines(const plan::Plan& plan, Lines& lines) {
 }
 
 void add_place_lines(const plan::Plan& plan, Lines& lines) {
-  const auto add = [&](const std::string& label, std::set<ir::Space> spaces) {
+  const auto add = [&](const std::string& label, const std::set<ir::Space>& spaces) {
     Line line{plan.function.name, "place", label};
     for (const ir::Space space : spaces) line.options.emplace_back(ir::name_of(space));
     if (!label.empty()) merge(lines, line);

@@ -132,13 +132,12 @@ class StagePlanner {
         unresolved = hull(unresolved, look_up(*read, axis, footprints).window);
         resolved = hull(resolved, footprints.window_of(read->subscripts()[axis]));
       }
-      // Folding a slot that only another read needs could land outside what its inputs staged.
-      const auto lacks_border = [&](const Op* read) {
-        return !look_up(*read, axis, footprints).window->border;
-      };
-      const bool folds =
-          unresolved && unresolved->border && unresolved->border != ir::Border::clamp;
-      if (folds && resolved && std::ranges::any_of(reads, lacks_border)) unresolved.reset();
+      // Every slot is folded, also one that a read without that border asked for.
+      if (resolved && unresolved && unresolved->border && unresolved->border != ir::Border::clamp) {
+        const std::int64_t reach = std::max(unresolved->high, -unresolved->low);
+        resolved->low = std::min(resolved->low, -reach);
+        resolved->high = std::max(resolved->high, reach);
+      }
       box.windows.push_back(unresolved ? unresolved : resolved);
       for (const Op* read : reads) {
         box.reads[read].push_back(unresolved ? look_up(*read, axis, footprints).subscript

@@ -8,7 +8,21 @@
 namespace heddle {
 
 /// The type of a scalar, or of an array's elements.
-enum class DType : std::uint8_t { boolean, i8, u8, i16, u16, i32, u32, i64, u64, f16, bf16, f32, f64 };
+enum class DType : std::uint8_t {
+  boolean,
+  i8,
+  u8,
+  i16,
+  u16,
+  i32,
+  u32,
+  i64,
+  u64,
+  f16,
+  bf16,
+  f32,
+  f64
+};
 
 /// The spelling in a `.hd` file.
 std::string_view name_of(DType type);

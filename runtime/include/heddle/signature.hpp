@@ -28,8 +28,8 @@ struct Extent {
 struct Port {
   std::string name;
   DType type = DType::f32;
-  std::vector<Extent> shape;            ///< Empty for a scalar.
-  std::optional<int> size;              ///< Set for a `size` parameter (an `i64`): its place in Sizes.
+  std::vector<Extent> shape;  ///< Empty for a scalar.
+  std::optional<int> size;    ///< Set for a `size` parameter (an `i64`): its place in Sizes.
   std::optional<Scalar> default_value;  ///< Only on scalar parameters.
   bool filtered = false;                ///< A `[?]` result. Its one extent is its capacity.
 };
