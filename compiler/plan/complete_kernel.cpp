@@ -1,6 +1,7 @@
 // Places one kernel's arrays, and is the one checker of what heuristics and schedules choose.
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 
 #include "heddle/texture.hpp"
@@ -270,6 +271,30 @@ void check_texture_count(const Op& op) {
   });
 }
 
+/// Fixed extents were checked with the placement; symbolic ones must wait for the launch.
+void require_textures_to_fit(Kernel& kernel, const TextureLimits& limits) {
+  for (const Value* array : free_values(*kernel.op)) {
+    const Placement placement = placement_of(array);
+    if (!placement.is_texture()) continue;
+    const std::array<std::array<std::int64_t, 3>, 3> most_by_rank = {{
+        {placement.has(Space::filtered_texture) ? limits.width_2d : limits.width_1d},
+        {limits.height_2d, limits.width_2d},
+        {limits.depth_3d, limits.height_3d, limits.width_3d},
+    }};
+    for (int axis = 0; axis < array->rank(); ++axis) {
+      const std::int64_t most = most_by_rank[array->rank() - 1][axis];
+      if (array->shape[axis]->interval.most <= most) continue;
+      const ir::Site site{
+          placement.directive->location,
+          {fmt::format("axis {} of '{}' has ", axis, placement.directive->subject),
+           fmt::format(
+               " elements, so it does not fit a texture, which holds {}; place it in global memory",
+               most)}};
+      kernel.requirements.push_back({{array->shape[axis]}, most, site});
+    }
+  }
+}
+
 }  // namespace
 
 Kernel complete_kernel(const Op& op, Mapping mapping, const Context& context) {
@@ -300,6 +325,7 @@ Kernel complete_kernel(const Op& op, Mapping mapping, const Context& context) {
             .blocks_per_multiprocessor;
     if (blocks >= (with_wishes ? 2 : 1)) {
       find_wide_accesses(kernel, accesses);
+      require_textures_to_fit(kernel, context.target.textures);
       return kernel;
     }
     if (!with_wishes && !(may_shrink && shrink_tile(mapping)))

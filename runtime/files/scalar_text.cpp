@@ -92,7 +92,8 @@ std::string plain_magnitude(std::string_view text) {
 
 std::optional<Scalar> parse_integer(DType type, bool negative, const std::string& magnitude) {
   const std::optional<Decimal> decimal = parse_decimal(magnitude);
-  const std::optional<std::uint64_t> size = decimal ? whole_value(*decimal) : std::nullopt;
+  if (!decimal) return std::nullopt;
+  const std::optional<std::uint64_t> size = whole_value(*decimal);
   const std::uint64_t limit =
       negative ? -static_cast<std::uint64_t>(least_value(type)) : greatest_value(type);
   if (!size || *size > limit) return std::nullopt;
