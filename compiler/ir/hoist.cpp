@@ -30,12 +30,6 @@ struct Candidate {
   std::optional<ScanAxis> scan;
 };
 
-bool has_known_ranges(const Block& block) {
-  return std::ranges::all_of(block.indices, [](const Value* index) {
-    return index->range.start->is_size_expression && index->range.end->is_size_expression;
-  });
-}
-
 bool is_costly(const Op& op) {
   return contains(op, [](const Op& inner) {
     if (inner.kind != OpKind::reduce && inner.kind != OpKind::loop) return false;

@@ -118,6 +118,12 @@ bool may_fault(const Op& op) {
                   [](const Op& inner) { return inner.kind == OpKind::print || inner.site != 0; });
 }
 
+bool has_known_ranges(const Block& block) {
+  return std::ranges::all_of(block.indices, [](const Value* index) {
+    return index->range.start->is_size_expression && index->range.end->is_size_expression;
+  });
+}
+
 bool is_parallel(const Op& op) {
   return op.body != nullptr && op.kind != OpKind::branch && op.kind != OpKind::loop;
 }

@@ -35,6 +35,8 @@ const Op& enclosing(const Op& op, OpKind kind);
 bool has_effects(const Op& op);
 /// Whether it has effects or holds a bounds check, and so may run only where the source says.
 bool may_fault(const Op& op);
+/// Whether all its ranges are made of size expressions.
+bool has_known_ranges(const Block& block);
 /// Whether its body runs per element.
 bool is_parallel(const Op& op);
 

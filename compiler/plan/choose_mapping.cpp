@@ -325,12 +325,9 @@ class Chooser {
 
   /// Splits the terms into parts, each a block's, if the results alone give too few blocks.
   void split_to_fill_gpu(double terms, int waves) {
-    const auto is_known = [](const Value* index) {
-      return index->range.start->is_size_expression && index->range.end->is_size_expression;
-    };
     const bool writes_rows =
         std::ranges::any_of(collectives_, [](const Op* op) { return op->results.empty(); });
-    if (indices_.size() > 2 || !std::ranges::all_of(indices_, is_known) || writes_rows) return;
+    if (indices_.size() > 2 || !has_known_ranges(*kernel_.body) || writes_rows) return;
     double blocks = 1;
     for (std::size_t axis = 0; axis < indices_.size(); ++axis)
       blocks *= std::max(std::ceil(length(axis) / mapping_.axes[axis].tile()), 1.0);

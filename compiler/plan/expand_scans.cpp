@@ -13,8 +13,6 @@ using ir::Value;
 using ir::Values;
 
 constexpr std::int64_t kChunk = 16;
-/// Past this many terms, a float sum must be taken in parts.
-constexpr std::int64_t kLongestSingleTotal = 16384;
 
 /// A scan along `axis` of a box, from position 0 upwards.
 struct Scan {

@@ -17,7 +17,6 @@ using ir::OpKind;
 using ir::Value;
 using ir::Values;
 
-constexpr std::int64_t kLongestSingleTotal = 16384;
 constexpr std::int64_t kTermsInAPart = 4096;
 
 bool is_long_float_sum(const Op& op) {
@@ -93,11 +92,7 @@ class KernelMapper : public ir::Rewriter {
   }
 
   void check_can_split() const {
-    const auto is_known = [](const Value* index) {
-      return index->range.start->is_size_expression && index->range.end->is_size_expression;
-    };
-    if (kernel_->body->indices.size() <= 2 && std::ranges::all_of(kernel_->body->indices, is_known))
-      return;
+    if (kernel_->body->indices.size() <= 2 && has_known_ranges(*kernel_->body)) return;
     refuse(*mapping_.scheduled_at,
            "a reduction splits over blocks only in a kernel of up to 2 axes, with ranges made of "
            "sizes",

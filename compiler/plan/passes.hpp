@@ -10,6 +10,9 @@
 
 namespace heddle::plan {
 
+/// Past this many terms, a float sum must be taken in parts.
+constexpr std::int64_t kLongestSingleTotal = 16384;
+
 struct Context {
   const Specialization& specialization;
   const DeviceLimits& target;
