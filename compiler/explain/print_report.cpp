@@ -116,11 +116,8 @@ std::string to_string(const Report& report) {
   for (const KernelReport& kernel : report.kernels)
     text += describe_kernel(kernel, !report.typical_sizes.empty());
   for (const LoopReport& loop : report.loops) text += describe_loop(loop);
-  if (!report.schedule_is_exact) {
-    text +=
-        "\nThe generated file depends on where your own lines are written, as when a size check "
-        "cites one,\nso the schedule below gives a file that differs there.\n";
-  }
+  if (!report.schedule_is_exact)
+    text += "\nThe schedule below does not give quite the same file.\n";
   return text + "\n" + report.schedule;
 }
 

@@ -241,7 +241,9 @@ class LauncherWriter {
     code_.branch(has_work, [&] {
       for (const plan::Requirement& requirement : kernel.plan->requirements) {
         const Expr amount = product_of(requirement.factors);
-        require(less_equal(amount, number(requirement.most)), requirement.site, {amount});
+        // It cites the function, so that the file is the same wherever its schedule is written.
+        const ir::Site site{function_.location, requirement.site.parts};
+        require(less_equal(amount, number(requirement.most)), site, {amount});
       }
       if (!needs_scope) return launch(kernel);
       code_.add({.kind = Statement::Kind::scope, .body = code_.nested([&] { launch(kernel); })});
