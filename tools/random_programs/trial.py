@@ -129,7 +129,11 @@ class Trial:
                 os.killpg(process.pid, signal.SIGKILL)
                 raise Failure(f"{where} timed out", f"after {self.setup.timeout} s") from None
         # compute-sanitizer hides the status of a program that stops before its first CUDA call.
-        is_masked = process.returncode in (0, 255) and re.search(r"\.hd:\d+:\d+: error: ", errors)
+        is_masked = (
+            command[0].endswith("compute-sanitizer")
+            and process.returncode in (0, 255)
+            and re.search(r"\.hd:\d+:\d+: error: ", errors)
+        )
         ended = Exit(1 if is_masked else process.returncode, output, errors)
         if ended.status == 0 or (ended.status == 1 and "error: " in errors):
             return ended
