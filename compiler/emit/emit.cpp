@@ -7,34 +7,12 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "emit/device_headers.hpp"
 #include "emit/printer.hpp"
 #include "ir/walk.hpp"
 
 namespace heddle::emit {
 namespace {
-
-/// The header that declares the functions whose names start so.
-const std::vector<std::pair<std::string_view, std::vector<std::string_view>>>& device_headers() {
-  static const std::vector<std::pair<std::string_view, std::vector<std::string_view>>> kHeaders = {
-      {"atomic", {"atomic_"}},
-      {"border", {"inside", "clamp_index", "wrap_index", "mirror_index", "reflect_index"}},
-      {"combine", {"combine_threads", "Arg"}},
-      {"fast_math", {"fast_"}},
-      {"fault", {"check_index", "abandoned"}},
-      {"run", {"load_run", "store_run", "are_aligned"}},
-      {"scalar", {}},
-      {"shared", {"dynamic_shared"}},
-      {"texture", {"fetch", "sample_filtered"}}};
-  return kHeaders;
-}
-
-bool calls_any(const Printer& printer, const std::vector<std::string_view>& prefixes) {
-  return std::ranges::any_of(printer.calls(), [&](const std::string& name) {
-    return std::ranges::any_of(prefixes, [&](std::string_view prefix) {
-      return name.starts_with(fmt::format("heddle::{}", prefix));
-    });
-  });
-}
 
 std::string file_name(const SourceFile& file) {
   return std::filesystem::path(file.name()).filename().string();
@@ -106,10 +84,11 @@ std::string describe_sizes(const plan::Plan& plan) {
 
 }  // namespace
 
-Cuda emit_cuda(const lower::Lowered& lowered) {
+Cuda emit_cuda(const lower::Lowered& lowered, bool has_line_info) {
   const plan::Plan& plan = *lowered.plan;
   Cuda cuda;
   Printer printer;
+  printer.has_line_info = has_line_info;
   for (const plan::ConstantArray& constant : plan.constants) {
     const lower::Variable& symbol = *lowered.constant_symbols.at(constant.array);
     printer.line(printer.declaration(symbol) + ";");
@@ -127,20 +106,19 @@ Cuda emit_cuda(const lower::Lowered& lowered) {
                               plan.function.name, file_name(*plan.function.location.file),
                               plan.target.capability, describe_sizes(plan)));
   printer.line("");
-  for (const auto& [header, prefixes] : device_headers()) {
-    const bool is_needed = prefixes.empty() || calls_any(printer, prefixes) ||
-                           (header == "fault" && !lowered.fault_numbers.empty());
-    if (is_needed) printer.line(fmt::format("#include \"heddle/device/{}.cuh\"", header));
-  }
+  for (const std::string_view header :
+       device_headers(printer.calls(), !lowered.fault_numbers.empty()))
+    printer.line(fmt::format("#include \"heddle/device/{}.cuh\"", header));
   printer.line("");
   printer.line("#ifndef __CUDACC_RTC__");
   if (printer.calls().contains("printf")) printer.line("#include <cstdio>\n");
   printer.line("#include \"heddle/launcher.hpp\"");
   if (!plan.constants.empty()) printer.line("#include \"heddle/launcher_constants.hpp\"");
-  if (calls_any(printer, {"bind_texture"}))
+  if (printer.calls().contains("heddle::bind_texture"))
     printer.line("#include \"heddle/launcher_textures.hpp\"");
   printer.line("#endif\n\nusing namespace heddle::types;\n");
-  cuda.text = printer.take() + kernels + "#ifndef __CUDACC_RTC__\n" + launcher + "#endif\n";
+  cuda.text = printer.take() + plan.function.imported_source + kernels +
+              "#ifndef __CUDACC_RTC__\n" + launcher + "#endif\n";
   return cuda;
 }
 

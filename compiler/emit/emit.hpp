@@ -16,6 +16,6 @@ struct Cuda {
 };
 
 /// The same input gives the same bytes.
-Cuda emit_cuda(const lower::Lowered& lowered);
+Cuda emit_cuda(const lower::Lowered& lowered, bool has_line_info = false);
 
 }  // namespace heddle::emit

@@ -118,6 +118,11 @@ bool is_simple(const lower::Statements& body) {
 void Printer::line(const std::string& text) {
   std::string indent = text.empty() || text.starts_with('#') ? "" : indent_;
   std::string_view rest = text;
+  if (has_line_info && location_.file != nullptr && !text.starts_with('#')) {
+    text_ += fmt::format("#line {} {}\n{}{}\n", location_.line(),
+                         spell_string(location_.file->name()), indent, text);
+    return;
+  }
   while (indent.size() + rest.size() > kLineWidth) {
     const std::size_t at = break_point(rest, kLineWidth - std::min(indent.size(), kLineWidth / 2));
     if (at == std::string_view::npos) break;
@@ -179,7 +184,9 @@ void Printer::print(const lower::Statements& statements) {
   indent_ += "  ";
   for (const Statement& statement : statements) {
     if (statement.kind == Statement::Kind::comment && &statement != &statements.front()) line("");
+    const Location outer = std::exchange(location_, statement.location);
     print(statement);
+    location_ = outer;
   }
   indent_.resize(indent_.size() - 2);
   names.close_scope();
@@ -262,7 +269,8 @@ void Printer::print_count(const Statement& statement) {
 
 void Printer::print_branch(const Statement& statement, const std::string& prefix) {
   const std::string head = fmt::format("{}if ({})", prefix, spell(statement.exprs[0]));
-  if (prefix.empty() && statement.otherwise.empty() && is_simple(statement.body)) {
+  if (prefix.empty() && statement.otherwise.empty() && is_simple(statement.body) &&
+      !has_line_info) {
     const std::size_t start = text_.size();
     print(statement.body[0]);
     const std::string action = text_.substr(start + indent_.size());

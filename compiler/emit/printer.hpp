@@ -13,6 +13,8 @@ namespace heddle::emit {
 class Printer {
  public:
   Names names;
+  /// Whether each line of a statement says which line of the source it is from.
+  bool has_line_info = false;
 
   /// Adds a line at the current indentation, broken if it is too long.
   void line(const std::string& text);
@@ -45,6 +47,7 @@ class Printer {
 
   std::string text_;
   std::string indent_;
+  Location location_;
   std::set<std::string> calls_;
   bool restricts_pointers_ = false;
 };

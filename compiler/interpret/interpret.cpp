@@ -202,9 +202,18 @@ class Interpreter {
         if (integer(operands[0]) == 0)
           fault(op, operands.size() > 1 ? integer(operands[1]) : 0, integer(operands.back()));
         break;
+      case OpKind::external: call_external(op); break;
       default: print(op);
     }
     return true;
+  }
+
+  void call_external(const Op& op) {
+    std::vector<Scalar> operands;
+    for (const Value* operand : op.operands) operands.push_back(scalar(operand));
+    std::vector<Scalar> results(op.results.size());
+    function_.externals[op.number].evaluate(operands.data(), results.data());
+    for (std::size_t at = 0; at < results.size(); ++at) set(op.results[at], results[at]);
   }
 
   /// Sets the indices to each point in turn, from `axis` on, except that of axis `skipped`.

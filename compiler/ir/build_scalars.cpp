@@ -100,7 +100,7 @@ Value* Builder::cast(Value* value, DType type) {
 
 Value* Builder::primitive(Primitive primitive, Values operands, DType type) {
   Op op{.kind = OpKind::primitive, .operands = std::move(operands), .primitive = primitive};
-  op.is_approximate = has_fast_math && type == DType::f32;
+  if (type == DType::f32) op.math = math;
   if (std::ranges::all_of(op.operands, is_constant)) {
     std::array<Scalar, 3> numbers{};
     std::ranges::transform(op.operands, numbers.begin(), [](Value* v) { return *v->constant; });
@@ -236,8 +236,8 @@ Value* Builder::find_or_append(Op op, DType type, const Interval& interval, cons
       key.insert(key.end(), {atom->id, coefficient});
   } else {
     key.insert(key.end(), {static_cast<int>(op.kind), static_cast<int>(op.primitive),
-                           static_cast<int>(op.border), op.site != 0 || op.is_approximate ? 1 : 0,
-                           op.guard != nullptr ? op.guard->id : -1});
+                           static_cast<int>(op.border), op.site != 0 || op.math.is_fast ? 1 : 0,
+                           op.math.is_tf32 ? 1 : 0, op.guard != nullptr ? op.guard->id : -1});
     for (const Value* operand : op.operands) key.push_back(operand->id);
   }
   if (Value* earlier = find(key)) return earlier;

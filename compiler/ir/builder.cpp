@@ -262,6 +262,12 @@ void Builder::exit(Values results) {
   append({.kind = OpKind::exit, .operands = std::move(results)});
 }
 
+Values Builder::external(int number, Values operands) {
+  Op* op = append({.kind = OpKind::external, .operands = std::move(operands), .number = number});
+  for (const DType type : function_.externals.at(number).results) add_result(op, type);
+  return op->results;
+}
+
 void Builder::assertion(Value* condition, int site, const Values& numbers) {
   if (condition->is(1)) return;
   Op op{.kind = OpKind::assertion, .operands = {condition}, .site = site};

@@ -26,8 +26,8 @@ class Builder {
   Facts& facts() { return facts_; }
   /// The location of the operations made from now on.
   Location location;
-  /// Whether they may use the approximate intrinsics.
-  bool has_fast_math = false;
+  /// How exact they must be.
+  Math math;
 
   // Scalars, in build_scalars.cpp.
   Value* constant(DType type, Scalar value);
@@ -97,6 +97,7 @@ class Builder {
   void open_loop();
   Values loop(Block* body, Values initial);
   void exit(Values results);
+  Values external(int number, Values operands);
   void assertion(Value* condition, int site, const Values& numbers = {});
   void print(std::string label, Value* value, const Values& indices);
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -111,6 +112,7 @@ enum class OpKind : std::uint8_t {
 
   assertion,  ///< (condition, numbers for the message...): a fault at `site` unless it holds.
   print,      ///< (value, indices...), under `label`.
+  external,   ///< The function's imported function `number`, of the operands.
 };
 
 struct Op {
@@ -125,8 +127,8 @@ struct Op {
   Primitive primitive = Primitive::add;
   Border border = Border::clamp;
   WriteMode mode = WriteMode::update;
-  bool reversed = false;        ///< A scan whose element i combines those from i to the end.
-  bool is_approximate = false;  ///< A primitive under `math fast`.
+  bool reversed = false;  ///< A scan whose element i combines those from i to the end.
+  Math math;              ///< Of a primitive on `f32`.
   int number = 0;
   int site = 0;  ///< Counts from 1 in Function::sites; 0 is none.
   std::string label;
@@ -162,6 +164,15 @@ struct Result {
   bool is_filtered = false;  ///< Then it has two yields: the values and their count.
 };
 
+/// A pure function on scalars that is written in C++.
+struct External {
+  /// As generated code calls it. It returns a lone result, and sets several through references
+  /// that follow its operands.
+  std::string name;
+  std::vector<DType> results;
+  std::function<void(const Scalar* operands, Scalar* results)> evaluate;
+};
+
 /// What a function keeps through every pass.
 struct Interface {
   std::string name;
@@ -171,6 +182,8 @@ struct Interface {
   std::vector<Result> results;
   std::vector<Site> sites;
   std::vector<std::shared_ptr<const Directive>> directives;
+  std::vector<External> externals;
+  std::string imported_source;  ///< CUDA that defines the externals, and includes no host header.
 };
 
 /// Owns its nodes, whose addresses survive a move.
@@ -194,6 +207,13 @@ class Function : public Interface {
   };
   std::unique_ptr<Nodes> nodes_;
 };
+
+/// `count` of the items, from `first` on.
+template <class T>
+std::vector<T> part_of(const std::vector<T>& items, std::size_t first, std::size_t count) {
+  const auto start = items.begin() + static_cast<std::ptrdiff_t>(first);
+  return {start, start + static_cast<std::ptrdiff_t>(count)};
+}
 
 std::vector<Range> ranges_of(const Block& block);
 /// The type that a primitive computes in: that of its first operand, or `select`'s second.

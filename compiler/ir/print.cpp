@@ -62,6 +62,7 @@ class Printer {
       case OpKind::scan:
         return fmt::format("scan axis {}{}", op.number, op.reversed ? " reversed" : "");
       case OpKind::scatter: return fmt::format("scatter {}", name_of(op.mode));
+      case OpKind::external: return fmt::format("external #{}", op.number);
       case OpKind::print: return fmt::format("print \"{}\"", op.label);
       default: return std::string(kOpNames[static_cast<std::size_t>(op.kind)]);
     }

@@ -8,10 +8,6 @@
 namespace heddle::ir {
 namespace {
 
-Values part_of(const Values& values, std::size_t first, std::size_t count) {
-  return {values.begin() + first, values.begin() + first + count};
-}
-
 /// Whether the later of two (value, index) pairs beats the earlier.
 Value* later_wins(Builder& build, Combiner::Kind kind, const Values& earlier, const Values& later) {
   const auto either = [&](Value* a, Value* b) { return build.apply(Primitive::bit_or, {a, b}); };
@@ -71,9 +67,9 @@ void Rewriter::map(const Values& old, const Values& replacements) {
 
 void Rewriter::visit(const Op& op) {
   const Location outer = std::exchange(builder_.location, op.location);
-  builder_.has_fast_math = op.is_approximate;
+  builder_.math = op.math;
   map(op.results, rewrite(op));
-  builder_.has_fast_math = false;
+  builder_.math = {};
   builder_.location = outer;
 }
 
@@ -180,6 +176,7 @@ Values Rewriter::copy(const Op& op) {
       return {builder_.sample(operands[0], rest[0], part_of(rest, 1, rest.size() - 1), op.label)};
     case OpKind::undefined:
       return {builder_.undefined(op.result()->type, mapped(op.result()->shape))};
+    case OpKind::external: return builder_.external(op.number, operands);
     case OpKind::write: builder_.write(op.number, rest, operands[0]); break;
     case OpKind::exit: builder_.exit(operands); break;
     case OpKind::assertion: builder_.assertion(operands[0], op.site, rest); break;

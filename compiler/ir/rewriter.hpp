@@ -51,7 +51,6 @@ class Rewriter {
   Value* point_count(const std::vector<Range>& box);
   std::vector<Range> mapped_ranges(const Values& indices);
 
-  const Function& source() const { return source_; }
   Builder& build() { return builder_; }
 
  private:

@@ -12,7 +12,8 @@ std::string_view name_of(Space space) {
 }
 
 std::string_view name_of(LaunchOption option) {
-  constexpr std::array<std::string_view, 5> kNames = {"block", "items", "run", "grid", "flat"};
+  constexpr std::array<std::string_view, 6> kNames = {"block", "items", "run",
+                                                      "grid",  "flat",  "steps"};
   return kNames[static_cast<std::size_t>(option)];
 }
 

@@ -25,7 +25,17 @@ enum class Space : std::uint8_t {
   pinned,
 };
 
-enum class LaunchOption : std::uint8_t { block, items, run, grid, flat };
+enum class LaunchOption : std::uint8_t { block, items, run, grid, flat, steps };
+
+/// What the `math` lines allow.
+struct Math {
+  bool is_fast = false;
+  bool is_tf32 = false;
+
+  Math operator|(const Math& other) const {
+    return {is_fast || other.is_fast, is_tf32 || other.is_tf32};
+  }
+};
 
 /// As a schedule spells it.
 std::string_view name_of(Space space);

@@ -15,11 +15,11 @@ namespace heddle {
 
 CompiledProgram::CompiledProgram(const ir::Function& function,
                                  const plan::Specialization& specialization,
-                                 const DeviceLimits& target) {
+                                 const DeviceLimits& target, bool has_line_info) {
   run_on_large_stack([&] {
     plan_ = std::make_unique<plan::Plan>(plan::make_plan(function, specialization, target));
     lowered_ = lower::lower(*plan_);
-    cuda_ = emit::emit_cuda(lowered_);
+    cuda_ = emit::emit_cuda(lowered_, has_line_info);
   });
 }
 
@@ -50,7 +50,8 @@ std::string Program::emit(const EmitOptions& options) const {
   const plan::Specialization specialization = specialization_for(state_->function, options);
   if (options.stage == Stage::ast) return to_string(state_->modules->main().syntax);
   if (options.stage == Stage::ir) return to_string(state_->function);
-  const CompiledProgram compiled(state_->function, specialization, options.target);
+  const CompiledProgram compiled(state_->function, specialization, options.target,
+                                 options.line_info);
   const std::string& cuda = compiled.cuda().text;
   if (options.stage == Stage::plan) return to_string(compiled.plan());
   if (options.stage == Stage::cuda)

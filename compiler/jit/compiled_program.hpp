@@ -11,7 +11,7 @@ namespace heddle {
 class CompiledProgram {
  public:
   CompiledProgram(const ir::Function& function, const plan::Specialization& specialization,
-                  const DeviceLimits& target);
+                  const DeviceLimits& target, bool has_line_info = false);
 
   const plan::Plan& plan() const { return *plan_; }
   const lower::Lowered& lowered() const { return lowered_; }

@@ -29,6 +29,7 @@ struct EmitOptions {
   DeviceLimits target;
   std::map<std::string, std::int64_t> sizes;  ///< Fixed sizes; the others stay symbolic.
   bool standalone = false;                    ///< Paste in the Heddle headers that the file uses.
+  bool line_info = false;  ///< Mark each line of a kernel with its line in the source.
 };
 
 /// Checks every function of a file, and returns the warnings as text. Throws for errors.

@@ -98,6 +98,11 @@ Expr Code::evaluate(const ir::Affine& form, const std::function<Expr(const ir::V
   return sum;
 }
 
+void Code::add(Statement statement) {
+  if (statement.location.file == nullptr) statement.location = location;
+  scopes_.back().statements.push_back(std::move(statement));
+}
+
 Expr Code::declare(Variable variable, Exprs initial) {
   const auto declared = std::make_shared<const Variable>(std::move(variable));
   add({.kind = Statement::Kind::declare, .variable = declared, .exprs = std::move(initial)});

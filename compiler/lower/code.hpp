@@ -22,7 +22,10 @@ class Code {
   /// A form's value, where `atom` gives each of its atoms.
   static Expr evaluate(const ir::Affine& form, const std::function<Expr(const ir::Value*)>& atom);
 
-  void add(Statement statement) { scopes_.back().statements.push_back(std::move(statement)); }
+  /// Of the statements that are added from now on.
+  Location location;
+
+  void add(Statement statement);
   Expr declare(Variable variable, Exprs initial = {});
   /// Names an integer or float, in the narrowest type that holds it. A constant stays as it is.
   Expr name(std::string hint, const Expr& value, Variable::Kind kind = Variable::Kind::value);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "heddle/signature.hpp"
 #include "plan/access.hpp"
@@ -12,6 +13,7 @@ namespace {
 
 using ir::Op;
 using ir::OpKind;
+using ir::part_of;
 using ir::Value;
 
 constexpr std::int64_t kLongestUnrolledLoop = 64;
@@ -56,11 +58,6 @@ const Value* origin_of(const Value* array, const ir::Block& scope) {
     array = op.kind == OpKind::branch ? op.body->yields[at] : op.operands[at];
   }
   return array;
-}
-
-Exprs part_of(const Exprs& exprs, std::size_t first, int count) {
-  return {exprs.begin() + static_cast<std::ptrdiff_t>(first),
-          exprs.begin() + static_cast<std::ptrdiff_t>(first) + count};
 }
 
 std::string functor_name(ir::Combiner::Kind kind) {
@@ -120,9 +117,15 @@ void ElementCode::lower_block(const ir::Block& block) {
 }
 
 void ElementCode::lower(const Op& op) {
+  const Location outer = std::exchange(code_.location, op.location);
+  lower_by_kind(op);
+  code_.location = outer;
+}
+
+void ElementCode::lower_by_kind(const Op& op) {
   switch (op.kind) {
     case OpKind::primitive: {
-      const Expr fast = op.is_approximate ? approximate(op.primitive, code_[op.operands]) : nullptr;
+      const Expr fast = op.math.is_fast ? approximate(op.primitive, code_[op.operands]) : nullptr;
       return code_.define(op.result(), fast ? fast : lower_scalar(op, code_));
     }
     case OpKind::pick: return code_.define(op.result(), lower_scalar(op, code_));
@@ -142,6 +145,7 @@ void ElementCode::lower(const Op& op) {
       return code_.add({.kind = Statement::Kind::exit});
     case OpKind::assertion: return lower_assertion(op);
     case OpKind::print: return lower_print(op);
+    case OpKind::external: return lower_external(op);
     default: internal_error("a host-level operation is inside a kernel");
   }
 }
@@ -393,6 +397,20 @@ void ElementCode::lower_assertion(const Op& op) {
   if (op.operands.size() > 1)
     arguments.insert(arguments.end(), {code_[op.operands[1]], code_[op.operands.back()]});
   code_.evaluate(call("heddle::check", DType::boolean, arguments));
+}
+
+void ElementCode::lower_external(const Op& op) {
+  const std::string& name = externals_.at(op.number).name;
+  Exprs arguments;
+  for (const Value* operand : op.operands)
+    arguments.push_back(convert(code_[operand], operand->type));
+  if (op.results.size() == 1)
+    return code_.define(op.result(), call(name, op.result()->type, arguments));
+  for (const Value* result : op.results) {
+    arguments.push_back(code_.declare_state(result));
+    code_.bind(result, arguments.back());
+  }
+  code_.evaluate(call(name, DType::boolean, arguments));
 }
 
 /// The label is an argument, so that nothing in it is taken for a format.

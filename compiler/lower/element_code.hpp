@@ -35,8 +35,13 @@ struct Faults {
 /// Lowers the code that runs for one element in one thread.
 class ElementCode {
  public:
-  ElementCode(Code& code, Memory& memory, const ir::LastUses& last_uses, Faults faults)
-      : code_(code), memory_(memory), last_uses_(last_uses), faults_(std::move(faults)) {}
+  ElementCode(Code& code, Memory& memory, const ir::LastUses& last_uses, Faults faults,
+              const std::vector<ir::External>& externals)
+      : code_(code),
+        memory_(memory),
+        last_uses_(last_uses),
+        faults_(std::move(faults)),
+        externals_(externals) {}
 
   /// The borders that change nothing, and the bounds that hold, in the code being written.
   ir::OpSet assumed;
@@ -49,6 +54,7 @@ class ElementCode {
   Expr functor_for(const ir::Combiner& combiner, const Exprs& totals);
 
  private:
+  void lower_by_kind(const ir::Op& op);
   void lower_block(const ir::Block& block);
   void for_each_point(const ir::Op& op, std::size_t axis, const Code::Action& body);
   void lower_bounds(const ir::Op& op);
@@ -61,6 +67,7 @@ class ElementCode {
   void lower_loop(const ir::Op& op);
   void lower_assertion(const ir::Op& op);
   void lower_print(const ir::Op& op);
+  void lower_external(const ir::Op& op);
   void combine_custom(const ir::Combiner& combiner, const Exprs& totals, const Exprs& terms);
 
   Expr declare_like(const ir::Value* value);
@@ -74,6 +81,7 @@ class ElementCode {
   Memory& memory_;
   const ir::LastUses& last_uses_;
   Faults faults_;
+  const std::vector<ir::External>& externals_;
   /// The variables of the open loops and local scatters.
   std::map<const ir::Op*, Exprs> storage_;
 };

@@ -13,7 +13,7 @@ namespace {
 using ir::Op;
 using ir::Value;
 
-constexpr int kWidestAccess = 16;
+using plan::kWidestAccess;
 
 /// Subscripts that differ only by a constant, and the extent that they must stay within.
 struct Reach {

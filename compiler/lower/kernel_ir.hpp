@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "ir/interval.hpp"
+#include "support/source.hpp"
 
 // Kernel IR: structured statements over typed expressions. It describes both kernels and their
 // launcher, and holds no source text; the emitter chooses the names and the spelling.
@@ -95,6 +96,7 @@ struct Statement {
   std::vector<VariablePtr> parameters;
   std::string text;
   int unroll = 0;
+  Location location;  ///< Unset in a launcher.
 };
 
 Expr constant(DType type, Scalar value);

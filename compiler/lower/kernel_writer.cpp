@@ -61,7 +61,9 @@ KernelWriter::KernelWriter(const plan::Kernel& plan, const Lowered& lowered,
       accesses_(op_),
       kernel_{.plan = &plan},
       faults_(faults_of(op_, lowered)),
-      element_(code_, *this, last_uses, faults_) {}
+      element_(code_, *this, last_uses, faults_, lowered.plan->function.externals) {
+  code_.location = op_.location;
+}
 
 Kernel KernelWriter::run() {
   const std::string subject = op_.results.empty() ? "check" : hint_for(op_.result());

@@ -11,7 +11,6 @@ namespace {
 
 constexpr int kBanks = 32;
 constexpr int kWordBytes = 4;
-constexpr int kWidestAccess = 16;
 
 /// How far a subscript moves from one thread to the next along a spread.
 std::int64_t step_of(const ir::Value* subscript, const Spread* spread, const Kernel& kernel) {

@@ -17,7 +17,7 @@ using ir::Value;
 
 constexpr int kWarp = 32;
 constexpr int kBlock = 256;
-constexpr int kWidestAccess = 16;
+
 constexpr double kFewReads = 32;
 /// Bytes that a thread should have in flight to hide the latency of device memory.
 constexpr int kBytesInFlight = 64;

@@ -23,6 +23,7 @@ using ir::Values;
 // Costs count simple instructions.
 constexpr double kReadCost = 4;
 constexpr double kFunctionCost = 10;
+constexpr double kExternalCost = 40;
 /// A GPU does about this much in the time that it moves one byte of device memory.
 constexpr double kCostOfAByte = 8;
 /// Recomputing this is no dearer than reading it back, however often.
@@ -90,6 +91,8 @@ class Decisions {
         for (const Op* inner : block->ops) add_work(*inner, repeats * turns, work);
       }
       work.cost += repeats * turns;
+    } else if (op.kind == OpKind::external) {
+      work.cost += repeats * kExternalCost;
     } else if (op.kind != OpKind::read) {
       const bool is_function =
           op.kind == OpKind::primitive && (needs_floats(op.primitive) || op.is(ir::Primitive::div));

@@ -80,7 +80,7 @@ class Residence {
     return uses_any(op, scalars_) || contains(op, [](const Op& inner) {
              return inner.kind == OpKind::read || inner.kind == OpKind::sample ||
                     inner.kind == OpKind::reduce || inner.kind == OpKind::loop ||
-                    inner.kind == OpKind::print;
+                    inner.kind == OpKind::print || inner.kind == OpKind::external;
            });
   }
 

@@ -17,6 +17,8 @@ namespace heddle::plan {
 
 /// A block that needs more must ask for it at its launch.
 constexpr std::int64_t kLargestStaticShared = 48 << 10;
+/// The bytes that one thread can move in one instruction.
+constexpr int kWidestAccess = 16;
 
 /// How one index is spread over a block. Each thread takes `items` of its values, in runs of `run`
 /// consecutive ones, and consecutive threads take consecutive runs.

@@ -57,30 +57,25 @@ void check_placement(Space space, const Symbol& subject, Location location) {
   }
 }
 
-void check_math(const syntax::ScheduleOption& option) {
+ir::Math parse_math(const syntax::ScheduleOption& option) {
   const auto& [word, location] = option.name;
-  if (word == "tf32") {
-    throw Diagnostic{location, "'math tf32' is not supported yet",
-                     "drop it; products then keep all of f32"};
+  if ((word != "fast" && word != "tf32") || !option.arguments.empty()) {
+    throw Diagnostic{location, "unknown math mode", "write 'math fast;' or 'math tf32;'"};
   }
-  if (word != "fast" || !option.arguments.empty()) {
-    throw Diagnostic{location, "unknown math mode", "write 'math fast;'"};
-  }
+  return {.is_fast = word == "fast", .is_tf32 = word == "tf32"};
 }
 
 LaunchOption parse_launch_option(const syntax::ScheduleOption& option) {
   const auto& [word, location] = option.name;
-  if (word == "steps") {
-    throw Diagnostic{location, "'steps' is not supported yet",
-                     "drop it; each iteration then makes its own pass"};
-  }
-  const LaunchOption kind = parse_word(word, location, LaunchOption::flat, "launch option");
+  const LaunchOption kind = parse_word(word, location, LaunchOption::steps, "launch option");
   const bool takes_numbers = kind != LaunchOption::flat;
   if (option.arguments.empty() == takes_numbers) {
     throw Diagnostic{location,
                      fmt::format("'{}' takes {}", word, takes_numbers ? "numbers" : "no numbers"),
                      fmt::format("write '{}{}'", word, takes_numbers ? "(4)" : "")};
   }
+  if (kind == LaunchOption::steps && (option.arguments.size() > 1 || option.arguments[0].label))
+    throw Diagnostic{location, "'steps' takes one number", "write 'steps(4)'"};
   return kind;
 }
 
@@ -142,8 +137,8 @@ void Schedules::add(const syntax::Directive& line, const FunctionInfo& function,
                     const Module& module) {
   FunctionSchedule& schedule = schedules_[&function];
   if (line.verb.text == "math") {
-    std::ranges::for_each(line.options, check_math);
-    schedule.has_fast_math = true;
+    for (const syntax::ScheduleOption& option : line.options)
+      schedule.math = schedule.math | parse_math(option);
     return;
   }
 

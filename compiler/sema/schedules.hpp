@@ -16,7 +16,7 @@ struct Instruction {
 
 struct FunctionSchedule {
   std::vector<Instruction> instructions;
-  bool has_fast_math = false;
+  ir::Math math;
 };
 
 class Schedules {

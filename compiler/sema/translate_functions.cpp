@@ -170,7 +170,7 @@ Values Translator::shape_of(const syntax::TypeName& type) {
 
 Operands Translator::call(const FunctionInfo& function, std::vector<Operands> arguments,
                           const std::vector<Location>& locations) {
-  const bool had_fast_math = build_.has_fast_math;
+  const ir::Math outer_math = build_.math;
   Frame caller = std::exchange(frame_, enter(function));
   for (std::size_t at = arguments.size(); at < function.parameters.size(); ++at) {
     arguments.push_back(values_as(*function.syntax->parameters[at].default_value,
@@ -184,7 +184,7 @@ Operands Translator::call(const FunctionInfo& function, std::vector<Operands> ar
 
   Operands results = run_body(function);
   frame_ = std::move(caller);
-  build_.has_fast_math = had_fast_math;
+  build_.math = outer_math;
   return results;
 }
 

@@ -22,7 +22,7 @@ Translator::Frame Translator::enter(const FunctionInfo& function) {
     frame.orders.push_back({path, own.get()});
     function_.directives.push_back(std::move(own));
   }
-  build_.has_fast_math = build_.has_fast_math || schedule.has_fast_math;
+  build_.math = build_.math | schedule.math;
   return frame;
 }
 
