@@ -25,6 +25,8 @@ class Order {
 
   /// A seeded order gives another one each time. `count` is positive.
   Permutation permute(std::uint64_t count);
+  /// A number below `count`, from a sequence that is the same in every run.
+  std::uint64_t draw(std::uint64_t count) { return random_() % count; }
 
  private:
   Kind kind_;

@@ -43,6 +43,13 @@ struct TextureSample {
   float at[3];
 };
 
+/// Why a thread lets other blocks run.
+enum class Signal : unsigned char {
+  access,  ///< It loads or stores a signal.
+  change,  ///< Its store has changed one.
+  pause,   ///< It has polled in vain.
+};
+
 class Scheduler;
 
 /// The simulator's side of the operations that block or fail.
@@ -50,6 +57,7 @@ struct Services {
   Meeting (*meet_block)(Scheduler*, bool vote, Site site);
   Meeting (*meet_warp)(Scheduler*, unsigned mask, unsigned long long value, unsigned source_lane,
                        Site site);
+  void (*give_way)(Scheduler*, Signal why, Site site);
   void (*misaligned)(Scheduler*, const void* pointer, int alignment);
   unsigned (*fetch)(Scheduler*, TextureFetch read);
   float (*sample)(Scheduler*, TextureSample read);

@@ -22,7 +22,7 @@
 #define __noinline__
 #define __launch_bounds__(...)
 #define __align__(bytes) __attribute__((aligned(bytes)))
-// One block is resident at a time. The simulator finds these in the module's symbol table.
+// The simulator finds these in the module's symbol table, and swaps them when it changes blocks.
 #define __shared__ static
 
 #define HEDDLE_SIM_EXPORT extern "C" __attribute__((visibility("default")))
@@ -53,6 +53,10 @@ inline void check_alignment(const void* pointer, int alignment) {
   if (reinterpret_cast<size_t>(pointer) % alignment != 0) {
     context.services->misaligned(context.scheduler, pointer, alignment);
   }
+}
+
+inline void give_way(Signal why, Site site) {
+  context.services->give_way(context.scheduler, why, site);
 }
 
 inline unsigned vote_in_block(bool vote, Site site) {
