@@ -1,6 +1,6 @@
 heddle_library(sim
-  SOURCES block.cpp fiber.cpp grid.cpp memory.cpp module_image.cpp order.cpp scheduler.cpp
-          simulator.cpp stack_switch.cpp textures.cpp
+  SOURCES block.cpp copy_queue.cpp fiber.cpp grid.cpp memory.cpp module_image.cpp order.cpp
+          scheduler.cpp simulator.cpp stack_switch.cpp textures.cpp
   USES heddle_base)
 target_link_libraries(heddle_sim PRIVATE fmt::fmt ${CMAKE_DL_LIBS})
 

@@ -36,6 +36,7 @@ void Block::start(Dim3 place, const Permutation& turns) {
   }
   ready = last_to_first;
   unfinished = threads.size();
+  copies.clear();
   fill_with_garbage(dynamic_shared.bytes());
 }
 

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "copy_queue.hpp"
 #include "fiber.hpp"
 #include "heddle/sim/context.hpp"
 #include "memory.hpp"
@@ -36,6 +37,8 @@ struct Thread {
   unsigned source_lane = 0;
   unsigned long long value = 0;
   Meeting meeting{};
+  WarpInstruction instruction = nullptr;  ///< Null at a shuffle or a vote.
+  void* operands = nullptr;
 };
 
 /// Puts the thread whose turn comes first at the end.
@@ -66,6 +69,7 @@ struct Block {
   unsigned barrier_arrivals = 0;
   unsigned barrier_votes = 0;
 
+  std::vector<CopyQueue> copies;  ///< For each thread, once any has used its own.
   Allocation dynamic_shared;
   std::vector<std::byte> saved_shared;
 };

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstring>
 #include <span>
@@ -38,7 +39,13 @@ void Scheduler::run(const Launch& launch) {
   static constexpr Services kServices = {
       [](Scheduler* self, auto... arguments) { return self->meet_block(arguments...); },
       [](Scheduler* self, auto... arguments) { return self->meet_warp(arguments...); },
+      [](Scheduler* self, auto... arguments) { return self->run_in_warp(arguments...); },
       [](Scheduler* self, auto... arguments) { return self->give_way(arguments...); },
+      [](Scheduler* self, void* target, unsigned bytes) {
+        self->own_copies().delay({static_cast<std::byte*>(target), bytes});
+      },
+      [](Scheduler* self) { self->own_copies().commit(); },
+      [](Scheduler* self, unsigned pending) { self->own_copies().wait(pending); },
       [](Scheduler* self, auto... arguments) { return self->misaligned(arguments...); },
       [](Scheduler* self, auto read) { return self->read_texture(&TextureUnit::fetch, read); },
       [](Scheduler* self, auto read) { return self->read_texture(&TextureUnit::sample, read); },
@@ -154,6 +161,7 @@ Meeting Scheduler::meet_warp(unsigned mask, unsigned long long value, unsigned s
   waiting |= 1U << lane;
   if ((waiting & mask) == mask && lanes_agree(warp, thread)) {
     waiting &= ~mask;
+    if (thread.instruction != nullptr) execute(warp);
     release_lanes(warp, mask);
   }
   return wait();
@@ -163,7 +171,8 @@ Meeting Scheduler::meet_warp(unsigned mask, unsigned long long value, unsigned s
 bool Scheduler::lanes_agree(const Thread* warp, const Thread& thread) {
   for (unsigned rest = thread.mask; rest != 0; rest &= rest - 1) {
     const Thread& other = warp[std::countr_zero(rest)];
-    if (other.mask != thread.mask || !same_place(other.site, thread.site)) return false;
+    if (other.mask != thread.mask || other.instruction != thread.instruction) return false;
+    if (!same_place(other.site, thread.site)) return false;
   }
   return true;
 }
@@ -183,6 +192,26 @@ void Scheduler::release_lanes(Thread* warp, unsigned mask) {
   sort_last_to_first(released);
 }
 
+void Scheduler::run_in_warp(WarpInstruction instruction, void* operands, Site site) {
+  Thread& thread = *running_;
+  if (thread.id / kWarpSize == block_->threads.size() / kWarpSize) {
+    fault_ =
+        fmt::format("thread {} reaches a matrix instruction at {}:{} in a warp of only {} lanes",
+                    thread.id, site.file, site.line, block_->threads.size() % kWarpSize);
+    thread.fiber->switch_to(host_);
+  }
+  thread.instruction = instruction;
+  thread.operands = operands;
+  meet_warp(~0U, 0, 0, site);
+  thread.instruction = nullptr;
+}
+
+void Scheduler::execute(const Thread* warp) {
+  std::array<void*, kWarpSize> operands{};
+  for (unsigned lane = 0; lane < kWarpSize; ++lane) operands[lane] = warp[lane].operands;
+  warp->instruction(operands.data());
+}
+
 /// The block's other threads go as far as they can first, so a warp's accesses cost one turn.
 void Scheduler::give_way(Signal why, Site site) {
   running_->state = State::at_signal;
@@ -190,6 +219,11 @@ void Scheduler::give_way(Signal why, Site site) {
   block_->at_signals.push_back(running_);
   grid_->note(why);
   wait();
+}
+
+CopyQueue& Scheduler::own_copies() {
+  if (block_->copies.empty()) block_->copies.resize(block_->threads.size());
+  return block_->copies[running_->id];
 }
 
 void Scheduler::misaligned(const void* pointer, int alignment) {
@@ -209,9 +243,9 @@ void Scheduler::report_stalled_block() const {
   const Thread& stuck =
       shuffling != block_->threads.end() ? *shuffling : *first_that_is(State::at_barrier);
 
-  std::string message =
-      fmt::format("only some threads reach a {}: {}",
-                  stuck.state == State::at_shuffle ? "shuffle" : "barrier", describe(stuck));
+  const char* place = stuck.state == State::at_shuffle ? "shuffle" : "barrier";
+  if (stuck.instruction != nullptr) place = "matrix instruction";
+  std::string message = fmt::format("only some threads reach a {}: {}", place, describe(stuck));
   const auto absent = std::ranges::find_if(block_->threads, [&](const Thread& other) {
     const bool expected =
         stuck.state == State::at_barrier || (other.id / kWarpSize == stuck.id / kWarpSize &&

@@ -49,7 +49,10 @@ class Scheduler {
   Meeting meet_warp(unsigned mask, unsigned long long value, unsigned source_lane, Site site);
   static bool lanes_agree(const Thread* warp, const Thread& thread);
   void release_lanes(Thread* warp, unsigned mask);
+  void run_in_warp(WarpInstruction instruction, void* operands, Site site);
+  static void execute(const Thread* warp);
   void give_way(Signal why, Site site);
+  CopyQueue& own_copies();
   void misaligned(const void* pointer, int alignment);
   template <class Result, class Read>
   Result read_texture(Result (TextureUnit::*operation)(const Read&) const, const Read& read);

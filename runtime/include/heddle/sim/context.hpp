@@ -50,6 +50,9 @@ enum class Signal : unsigned char {
   pause,   ///< It has polled in vain.
 };
 
+/// Does an instruction for a whole warp, given a pointer to the operands of each lane.
+using WarpInstruction = void (*)(void* const* lanes);
+
 class Scheduler;
 
 /// The simulator's side of the operations that block or fail.
@@ -57,7 +60,12 @@ struct Services {
   Meeting (*meet_block)(Scheduler*, bool vote, Site site);
   Meeting (*meet_warp)(Scheduler*, unsigned mask, unsigned long long value, unsigned source_lane,
                        Site site);
+  void (*run_in_warp)(Scheduler*, WarpInstruction instruction, void* operands, Site site);
   void (*give_way)(Scheduler*, Signal why, Site site);
+  /// Hides the bytes just written to `target` until a wait covers them.
+  void (*delay_copy)(Scheduler*, void* target, unsigned bytes);
+  void (*commit_copies)(Scheduler*);
+  void (*wait_for_copies)(Scheduler*, unsigned pending);
   void (*misaligned)(Scheduler*, const void* pointer, int alignment);
   unsigned (*fetch)(Scheduler*, TextureFetch read);
   float (*sample)(Scheduler*, TextureSample read);

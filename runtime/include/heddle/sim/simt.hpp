@@ -67,6 +67,10 @@ inline unsigned vote_in_warp(unsigned mask, bool vote, Site site) {
   return context.services->meet_warp(context.scheduler, mask, vote, context.lane, site).votes;
 }
 
+inline void run_in_warp(WarpInstruction instruction, void* operands, Site site) {
+  context.services->run_in_warp(context.scheduler, instruction, operands, site);
+}
+
 /// Reads from the lane at `offset` from this one, or from itself if that leaves its `width` lanes.
 template <class T>
 T shuffle(unsigned mask, T value, int offset, int width, Site site) {
