@@ -66,8 +66,8 @@ void Storage::write(const void* from, std::size_t bytes, Stream stream) {
     throw Error(Error::Kind::usage, "cannot fill an array of " + std::to_string(this->bytes()) +
                                         " bytes from " + std::to_string(bytes) + " bytes");
   }
-  if (Device* device = copier_of(*backend(), memory())) {
-    device->upload(data(), from, bytes, stream);
+  if (copier_of(*backend(), memory()) != nullptr) {
+    data_.get_deleter().backend->transfers().upload(data(), from, bytes, stream);
   } else if (bytes > 0) {
     std::memmove(data(), from, bytes);
   }
@@ -75,8 +75,8 @@ void Storage::write(const void* from, std::size_t bytes, Stream stream) {
 
 void Storage::read(void* to, Stream stream) const {
   data_.get_deleter().backend->check(stream);
-  if (Device* device = copier_of(*backend(), memory())) {
-    device->download(to, data(), bytes(), stream);
+  if (copier_of(*backend(), memory()) != nullptr) {
+    data_.get_deleter().backend->transfers().download(to, data(), bytes(), stream);
   } else if (bytes() > 0) {
     std::memcpy(to, data(), bytes());
   }

@@ -25,9 +25,13 @@ OwnedMemory allocate_scratch(Device& device, std::size_t bytes, Stream stream) {
           [&device, stream](void* memory) { device.release(memory, stream); }};
 }
 
-void FaultRecord::check(Device& device) const {
-  check_for_fault(variant->compiled, device, {.fault = fault(), .stream = stream});
+OwnedMemory allocate_fault_record(Device& device, Stream stream) {
+  OwnedMemory record = allocate_scratch(device, sizeof(Fault), stream);
+  device.zero(record.get(), sizeof(Fault), stream);
+  return record;
 }
+
+void FaultRecord::check() const { check_for_fault(variant->executable, fault(), stream); }
 
 Backend& Backend::of(Target target) {
   if (target.kind == Target::Kind::automatic)
@@ -42,6 +46,7 @@ Backend& Backend::of(Target target) {
 Backend::Backend(Target target) : target_(target) {
   if (target.kind == Target::Kind::gpu) device_ = open_gpu(target.ordinal);
   if (target.kind == Target::Kind::simulator) device_ = open_simulator();
+  if (device_) transfers_ = std::make_unique<Transfers>(*device_);
 }
 
 std::string Backend::name() const {
@@ -51,7 +56,6 @@ std::string Backend::name() const {
 
 FaultRecord Backend::take_record(std::shared_ptr<const Variant> variant, Stream stream) {
   FaultRecord record{std::move(variant), stream, std::this_thread::get_id()};
-  if (record.variant->compiled.lowered().fault_numbers.empty()) return record;
   {
     const std::scoped_lock lock(mutex_);
     const auto earlier = std::ranges::find_if(deferred_, [&](const FaultRecord& other) {
@@ -64,15 +68,48 @@ FaultRecord Backend::take_record(std::shared_ptr<const Variant> variant, Stream 
       return record;
     }
   }
-  record.memory = allocate_scratch(*device_, sizeof(Fault), stream);
-  device_->zero(record.fault(), sizeof(Fault), stream);
+  record.memory = allocate_fault_record(*device_, stream);
   return record;
 }
 
 void Backend::defer(FaultRecord record) {
-  if (!record.memory) return;
   const std::scoped_lock lock(mutex_);
   deferred_.push_back(std::move(record));
+}
+
+Fault* Backend::record_for_graphs(const std::shared_ptr<const Variant>& variant) {
+  const std::scoped_lock lock(mutex_);
+  for (const GraphRecord& record : graph_records_) {
+    if (record.variant.lock() == variant) return record.fault;
+  }
+  Fault* fault = nullptr;
+  device_->outside_capture([&](Stream stream) {
+    fault = static_cast<Fault*>(allocate_fault_record(*device_, stream).release());
+  });
+  return graph_records_.emplace_back(GraphRecord{variant, fault}).fault;
+}
+
+void Backend::check_graph_records(Stream stream) {
+  std::vector<GraphRecord> records;
+  {
+    const std::scoped_lock lock(mutex_);
+    std::erase_if(graph_records_, [&](const GraphRecord& record) {
+      const bool has_expired = record.variant.expired();
+      if (has_expired) device_->release(record.fault, stream);
+      return has_expired;
+    });
+    records = graph_records_;
+  }
+  for (const GraphRecord& record : records) {
+    const std::shared_ptr<const Variant> variant = record.variant.lock();
+    try {
+      if (variant) check_for_fault(variant->executable, record.fault, stream);
+    } catch (const SourceError&) {
+      device_->zero(record.fault, sizeof(Fault), stream);
+      device_->wait(stream);
+      throw;
+    }
+  }
 }
 
 std::vector<FaultRecord> Backend::take_deferred(Stream stream) {
@@ -90,9 +127,12 @@ std::vector<FaultRecord> Backend::take_deferred(Stream stream) {
 
 void Backend::check(Stream stream) {
   if (!device_) return;
+  if (device_->is_capturing(stream))
+    throw Error(Error::Kind::usage, "cannot wait for a stream while a graph captures it");
   const std::vector<FaultRecord> records = take_deferred(stream);
   device_->wait(stream);
-  for (const FaultRecord& record : records) record.check(*device_);
+  for (const FaultRecord& record : records) record.check();
+  check_graph_records(stream);
 }
 
 }  // namespace heddle::api

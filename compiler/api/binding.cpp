@@ -75,6 +75,7 @@ std::vector<Output> match_outputs(const Signature& signature, std::span<const Ar
     return &arguments[next++];
   };
   std::vector<Output> outputs;
+  outputs.reserve(signature.results.size());
   for (const Port& result : signature.results) {
     outputs.push_back({&result, take()});
     if (!result.filtered) continue;
@@ -188,8 +189,10 @@ Binding bind_arguments(const Signature& signature, std::span<const Argument> arg
   for (Output& output : binding.outputs) {
     if (output.argument != nullptr) check_output(output, backend, solver);
     if (output.is_count) continue;
-    output.capacity =
-        element_count(shape_of(*output.port, binding.sizes)) * size_of(output.port->type);
+    const std::int64_t count = output.is_resized()
+                                   ? element_count(shape_of(*output.port, binding.sizes))
+                                   : element_count(output.argument->shape);
+    output.capacity = count * size_of(output.port->type);
   }
   check_results_are_apart(binding.outputs);
   return binding;

@@ -2,12 +2,11 @@
 
 #include <algorithm>
 
+#include "api/sliced_call.hpp"
 #include "jit/execute.hpp"
 
 namespace heddle::api {
 namespace {
-
-bool is_aligned(const void* data) { return reinterpret_cast<std::uintptr_t>(data) % 16 == 0; }
 
 bool is_for_host(const Output& output) {
   return output.argument == nullptr || !output.argument->is_on_device();
@@ -23,32 +22,44 @@ class DeviceCall {
         device_(*backend.device()),
         binding_(binding),
         stream_(stream),
-        arguments_{.sizes = binding.sizes, .stream = stream} {}
+        waits_(std::ranges::any_of(binding.outputs, is_for_host)),
+        arguments_{
+            .sizes = binding.sizes, .stream = stream, .replays_loops = variants.replays_loops()} {}
 
   void run() {
-    for (std::size_t at = 0; at < binding_.parameters.size(); ++at) add_parameter(at);
+    refuse_capture_of_host_data();
+    const std::optional<std::int64_t> slice_rows =
+        waits_ ? choose_slice_rows(variants_, binding_) : std::nullopt;
+    add_parameters(slice_rows.has_value());
+    if (slice_rows) return call_in_slices(variants_, backend_, binding_, arguments_, *slice_rows);
+
     for (std::size_t at = 0; at < binding_.outputs.size(); ++at) add_result(at);
-    FaultRecord record =
-        backend_.take_record(variants_.get(device_, binding_.sizes, are_all_aligned()), stream_);
-    const bool waits = std::ranges::any_of(binding_.outputs, is_for_host);
-    try {
-      enqueue(record);
-    } catch (const SourceError&) {
-      throw;  // The record has had its say.
-    } catch (...) {
-      backend_.defer(std::move(record));  // It may hold the fault of an earlier call.
-      throw;
-    }
-    if (!waits) {
-      backend_.defer(std::move(record));
-      return;
-    }
+    enqueue_with_record(variants_.get(device_, binding_.sizes, are_all_aligned(arguments_)));
+    if (!waits_) return;
     backend_.check(stream_);
-    record.check(device_);
+    if (own_record_) own_record_->check();
     for (std::size_t at = 0; at < binding_.outputs.size(); ++at) download_result(at);
   }
 
  private:
+  /// The first array or result that is on the host, if any.
+  const Port* port_on_host() const {
+    for (std::size_t at = 0; at < binding_.parameters.size(); ++at) {
+      const Argument& argument = binding_.parameters[at];
+      if (!argument.shape.empty() && !argument.is_on_device())
+        return &variants_.program().signature().parameters[at];
+    }
+    const auto output = std::ranges::find_if(binding_.outputs, is_for_host);
+    return output == binding_.outputs.end() ? nullptr : output->port;
+  }
+
+  void refuse_capture_of_host_data() const {
+    const Port* port = port_on_host();
+    if (port == nullptr || !device_.is_capturing(stream_)) return;
+    throw Error(Error::Kind::usage, "a graph cannot capture this call, because '" + port->name +
+                                        "' is on the host; pass it in device memory");
+  }
+
   void* allocate(std::size_t bytes, const plan::Placement& placement) {
     if (!placement.has(ir::Space::managed))
       return scratch_.emplace_back(allocate_scratch(device_, bytes, stream_)).get();
@@ -85,16 +96,21 @@ class DeviceCall {
     }
     const OwnedMemory staging = staging_for(rows, argument.memory, placement);
     if (staging) rows.pack_into(staging.get());
-    device_.upload(dense, staging ? staging.get() : rows.data, rows.total_bytes(), stream_);
+    backend_.transfers().upload(dense, staging ? staging.get() : rows.data, rows.total_bytes(),
+                                stream_);
     return dense;
   }
 
-  void add_parameter(std::size_t at) {
-    const Argument& argument = binding_.parameters[at];
-    DeviceArguments::Parameter parameter{.scalar = binding_.scalars[at]};
-    if (!argument.shape.empty())
+  void add_parameters(bool is_sliced) {
+    arguments_.parameters.resize(binding_.parameters.size());
+    for (std::size_t at = 0; at < binding_.parameters.size(); ++at) {
+      const Argument& argument = binding_.parameters[at];
+      DeviceArguments::Parameter& parameter = arguments_.parameters[at];
+      parameter.scalar = binding_.scalars[at];
+      if (argument.shape.empty() || (is_sliced && variants_.independent_rows()->is_cut_into[at]))
+        continue;
       parameter.array = dense_on_device(argument, variants_.placement_of_parameter(at));
-    arguments_.parameters.push_back(parameter);
+    }
   }
 
   bool can_write_in_place(const Output& output) const {
@@ -112,15 +128,30 @@ class DeviceCall {
                                      : allocate(output.capacity, variants_.placement_of_yield(at)));
   }
 
-  bool are_all_aligned() const {
-    return std::ranges::all_of(arguments_.results, is_aligned) &&
-           std::ranges::all_of(arguments_.parameters, is_aligned,
-                               &DeviceArguments::Parameter::array);
+  void enqueue_with_record(const std::shared_ptr<const Variant>& variant) {
+    const Executable& executable = variant->executable;
+    if (!executable.can_fault()) return enqueue(executable, nullptr);
+    if (device_.is_capturing(stream_))
+      return enqueue(executable, backend_.record_for_graphs(variant));
+    FaultRecord record = backend_.take_record(variant, stream_);
+    try {
+      enqueue(executable, record.fault());
+    } catch (const SourceError&) {
+      throw;  // The record has had its say.
+    } catch (...) {
+      backend_.defer(std::move(record));  // It may hold the fault of an earlier call.
+      throw;
+    }
+    if (waits_) {
+      own_record_ = std::move(record);
+    } else {
+      backend_.defer(std::move(record));
+    }
   }
 
-  void enqueue(const FaultRecord& record) {
-    arguments_.fault = record.fault();
-    execute(record.variant->compiled, *record.variant->module, device_, arguments_);
+  void enqueue(const Executable& executable, Fault* fault) {
+    arguments_.fault = fault;
+    execute(executable, arguments_);
     for (std::size_t at = 0; at < binding_.outputs.size(); ++at) {
       const Output& output = binding_.outputs[at];
       const void* dense = arguments_.results[at];
@@ -143,8 +174,8 @@ class DeviceCall {
                                            : rows_of(*output.argument);
     const OwnedMemory staging =
         staging_for(rows, output.argument->memory, variants_.placement_of_yield(at));
-    device_.download(staging ? staging.get() : rows.data, arguments_.results[at],
-                     rows.total_bytes(), stream_);
+    backend_.transfers().download(staging ? staging.get() : rows.data, arguments_.results[at],
+                                  rows.total_bytes(), stream_);
     if (staging) rows.unpack_from(staging.get());
   }
 
@@ -153,8 +184,10 @@ class DeviceCall {
   Device& device_;
   const Binding& binding_;
   Stream stream_;
+  bool waits_;
   DeviceArguments arguments_;
   std::vector<OwnedMemory> scratch_;
+  std::optional<FaultRecord> own_record_;  ///< Of a call that waits, and so throws its own fault.
 };
 
 }  // namespace

@@ -53,6 +53,8 @@ Function Function::on(Stream stream) const {
 
 Function Function::on(Target target) const { return Function(variants_, target).on(stream_); }
 
+const Signature& Function::signature() const { return variants_->program().signature(); }
+
 Target Function::target() const { return backend_->target(); }
 
 const std::string& Function::warnings() const { return variants_->program().warnings(); }
@@ -76,13 +78,14 @@ void Function::call(std::span<const api::Argument> arguments) const {
 
 Function jit(std::string_view source, const JitOptions& options) {
   return {std::make_shared<VariantCache>(
-              Program::from_text("<source>", source, source_options(options))),
+              Program::from_text("<source>", source, source_options(options)), options),
           options.target};
 }
 
 Function jit_file(const std::filesystem::path& path, const JitOptions& options) {
-  return {std::make_shared<VariantCache>(Program::from_file(path, source_options(options))),
-          options.target};
+  return {
+      std::make_shared<VariantCache>(Program::from_file(path, source_options(options)), options),
+      options.target};
 }
 
 }  // namespace heddle

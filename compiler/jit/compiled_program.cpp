@@ -15,7 +15,8 @@ namespace heddle {
 
 CompiledProgram::CompiledProgram(const ir::Function& function,
                                  const plan::Specialization& specialization,
-                                 const DeviceLimits& target, bool has_line_info) {
+                                 const DeviceLimits& target, bool has_line_info)
+    : has_line_info_(has_line_info) {
   run_on_large_stack([&] {
     plan_ = std::make_unique<plan::Plan>(plan::make_plan(function, specialization, target));
     lowered_ = lower::lower(*plan_);
@@ -26,9 +27,9 @@ CompiledProgram::CompiledProgram(const ir::Function& function,
 std::unique_ptr<Module> CompiledProgram::load(Device& device) const {
   if (device.is_simulator())
     return device.load(toolchain::compile_for_simulator(cuda_.text, cuda_.kernel_names));
-  return device.load(
-      toolchain::compile_for_gpu(cuda_.text, device.limits().capability, toolchain::Output::cubin)
-          .image);
+  return device.load(toolchain::compile_for_gpu(cuda_.text, device.limits().capability,
+                                                toolchain::Output::cubin, has_line_info_)
+                         .image);
 }
 
 plan::Specialization specialization_for(const ir::Function& function, const EmitOptions& options) {
@@ -56,8 +57,8 @@ std::string Program::emit(const EmitOptions& options) const {
   if (options.stage == Stage::plan) return to_string(compiled.plan());
   if (options.stage == Stage::cuda)
     return options.standalone ? toolchain::paste_headers(cuda) : cuda;
-  const toolchain::Compiled ptx =
-      toolchain::compile_for_gpu(cuda, options.target.capability, toolchain::Output::ptx);
+  const toolchain::Compiled ptx = toolchain::compile_for_gpu(
+      cuda, options.target.capability, toolchain::Output::ptx, options.line_info);
   if (ptx.log.empty()) return ptx.image;
   // NVRTC's warnings go where a reader of the PTX sees them.
   std::string log = "// " + ptx.log;

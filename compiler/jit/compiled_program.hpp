@@ -23,6 +23,7 @@ class CompiledProgram {
   std::unique_ptr<plan::Plan> plan_;
   lower::Lowered lowered_;
   emit::Cuda cuda_;
+  bool has_line_info_;
 };
 
 /// The sizes that `options` fix, with the others left open.

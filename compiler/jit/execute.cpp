@@ -1,9 +1,11 @@
 #include "jit/execute.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "heddle/workspace.hpp"
 #include "ir/evaluate.hpp"
+#include "support/diagnostics.hpp"
 
 namespace heddle {
 namespace {
@@ -19,9 +21,11 @@ void throw_if_found(const CompiledProgram& program, const Fault& fault) {
   }
 }
 
+/// Whatever touches the data comes after the launches that are held back.
 class DeviceMemory : public StreamMemory {
  public:
-  DeviceMemory(Device& device, Stream stream) : device_(device), stream_(stream) {}
+  DeviceMemory(Device& device, LaunchQueue& launches, Stream stream)
+      : device_(device), launches_(launches), stream_(stream) {}
 
   void* allocate(std::size_t bytes, bool is_managed) override {
     if (!is_managed) return device_.allocate(bytes, stream_);
@@ -33,27 +37,31 @@ class DeviceMemory : public StreamMemory {
     is_managed ? device_.release_managed(memory, stream_) : device_.release(memory, stream_);
   }
   void copy(void* to, const void* from, std::size_t bytes) override {
+    launches_.flush();
     device_.copy(to, bytes, from, bytes, bytes, 1, stream_);
   }
   void download(void* to, const void* from, std::size_t bytes) override {
+    launches_.flush();
     device_.download(to, from, bytes, stream_);
   }
 
  private:
   Device& device_;
+  LaunchQueue& launches_;
   Stream stream_;
 };
 
 class Executor {
  public:
-  Executor(const CompiledProgram& program, Module& module, Device& device,
-           const DeviceArguments& arguments)
-      : program_(program),
-        function_(program.plan().function),
-        module_(module),
-        device_(device),
+  Executor(const Executable& executable, const DeviceArguments& arguments)
+      : executable_(executable),
+        program_(executable.program()),
+        function_(program_.plan().function),
+        device_(executable.device()),
         arguments_(arguments),
-        memory_(device, arguments.stream),
+        launches_(device_, arguments.replays_loops ? &executable.graphs() : nullptr,
+                  arguments.stream),
+        memory_(device_, launches_, arguments.stream),
         workspace_(memory_),
         cells_(function_.value_count()) {}
 
@@ -83,7 +91,7 @@ class Executor {
   /// The shape, and then the bytes of an element.
   Workspace::Extents extents_of(const Value* array) const {
     Workspace::Extents extents = {size_of(array->type)};
-    for (const Value* extent : array->shape) extents.push_back(integer(extent));
+    for (const Value* extent : array->shape) extents.add(integer(extent));
     return extents;
   }
 
@@ -95,7 +103,9 @@ class Executor {
 
   /// A kernel's earlier fault may be the cause of this one, so it comes first.
   [[noreturn]] void fail(const ir::Site& site, std::int64_t first, std::int64_t second) {
-    check_for_fault(program_, device_, arguments_);
+    launches_.flush();
+    if (!device_.is_capturing(arguments_.stream))
+      check_for_fault(executable_, arguments_.fault, arguments_.stream);
     throw SourceError(site.describe(first, second));
   }
 
@@ -123,13 +133,21 @@ class Executor {
       cells_[op.result()->id].scalar.integer = arguments_.sizes[op.number];
     } else if (op.kind == OpKind::parameter) {
       const DeviceArguments::Parameter& given = arguments_.parameters[op.number];
-      cells_[op.result()->id] = {
-          given.scalar,
-          Workspace::borrow(static_cast<const std::byte*>(given.array), extents_of(op.result()))};
+      cells_[op.result()->id].scalar = given.scalar;
+      if (op.result()->is_array) {
+        buffer(op.result()) =
+            Workspace::borrow(static_cast<const std::byte*>(given.array), extents_of(op.result()));
+      }
     } else if (op.kind == OpKind::assertion) {
       const Value* first = op.operands[op.operands.size() > 1 ? 1 : 0];
       if (integer(op.operands[0]) == 0)
         fail(function_.sites[op.site - 1], integer(first), integer(op.operands.back()));
+    } else if (op.kind == OpKind::primitive) {
+      std::array<Scalar, 3> operands{};
+      for (std::size_t at = 0; at < op.operands.size(); ++at)
+        operands[at] = scalar(op.operands[at]);
+      cells_[op.result()->id].scalar =
+          ir::evaluate(op.primitive, operand_type(op), op.result()->type, operands.data());
     } else {
       std::vector<Scalar> operands;
       for (const Value* operand : op.operands) operands.push_back(scalar(operand));
@@ -165,10 +183,10 @@ class Executor {
   void perform(const lower::Declare& /*step*/) {}
 
   void perform(const lower::Assign& step) {
-    std::vector<Cell> sources;
-    for (const Value* value : step.from) sources.push_back({scalar(value), buffer(value)});
-    for (std::size_t at = 0; at < sources.size(); ++at)
-      cells_[step.to[at]->id] = std::move(sources[at]);
+    for (const Value* value : step.from) in_transit_.push_back({scalar(value), buffer(value)});
+    for (std::size_t at = 0; at < in_transit_.size(); ++at)
+      cells_[step.to[at]->id] = std::move(in_transit_[at]);
+    in_transit_.clear();
   }
 
   void perform(const lower::Release& step) { buffer(step.array).release(); }
@@ -179,11 +197,14 @@ class Executor {
 
   void perform(const lower::Loop& step) {
     const Value* index = step.index;
+    launches_.enter_loop();
     for (std::int64_t at = index != nullptr ? integer(index->range.start) : 0;
          !is_leaving_loop_ && (index == nullptr || at < integer(index->range.end)); ++at) {
       if (index != nullptr) cells_[index->id].scalar.integer = at;
       perform(step.body);
+      launches_.end_iteration();
     }
+    launches_.leave_loop();
     is_leaving_loop_ = false;
   }
 
@@ -237,47 +258,80 @@ class Executor {
       if (product_of(requirement.factors) > requirement.most)
         fail(requirement.site, product_of(requirement.factors), 0);
     }
-    const auto lease =
-        kernel.constants.empty() ? nullptr : module_.lease_constants(arguments_.stream);
+    const auto is_texture = [](const lower::Argument& argument) {
+      return argument.kind == lower::Argument::Kind::texture;
+    };
+    const bool has_textures = std::ranges::any_of(kernel.arguments, is_texture);
+    if (!has_textures && kernel.constants.empty()) return launches_.add(call_of(step, *shape));
+
+    // Textures and constants serve only the next launch, so it cannot be held back.
+    launches_.flush();
+    const std::unique_ptr<ConstantLease> lease = fill_constants(kernel);
+    launch_now(device_, call_of(step, *shape), arguments_.stream);
+    if (has_textures) device_.release_textures(arguments_.stream);
+  }
+
+  std::unique_ptr<ConstantLease> fill_constants(const lower::Kernel& kernel) {
+    if (kernel.constants.empty()) return nullptr;
+    std::unique_ptr<ConstantLease> lease = executable_.module().lease_constants(arguments_.stream);
     for (const auto& [array, symbol] : kernel.constants) {
       lease->fill(program_.cuda().constant_names.at(symbol.get()), buffer(array).data(),
                   product_of(array->shape) * size_of(array->type));
     }
-    std::vector<std::uint64_t> values;
-    for (const lower::Argument& argument : kernel.arguments) values.push_back(bits_of(argument));
-    std::vector<void*> addresses;
-    for (std::uint64_t& value : values) addresses.push_back(&value);
-    module_.kernel(program_.cuda().kernel_names[step.kernel])
-        .launch(*shape, addresses.data(), arguments_.stream);
-    if (std::ranges::count(kernel.arguments, lower::Argument::Kind::texture,
-                           &lower::Argument::kind) > 0)
-      device_.release_textures(arguments_.stream);
+    return lease;
   }
 
+  /// Valid until this thread's next launch.
+  const KernelCall& call_of(const lower::Launch& step, const LaunchShape& shape) {
+    thread_local KernelCall call;  // Kept, so that a launch allocates nothing.
+    const Executable::LoadedKernel& loaded = executable_.kernel(step.kernel);
+    call.kernel = loaded.kernel;
+    call.label = loaded.label.c_str();
+    call.shape = shape;
+    call.arguments.clear();
+    for (const lower::Argument& argument : program_.lowered().kernels[step.kernel].arguments)
+      call.arguments.push_back(bits_of(argument));
+    return call;
+  }
+
+  const Executable& executable_;
   const CompiledProgram& program_;
   const ir::Function& function_;
-  Module& module_;
   Device& device_;
   const DeviceArguments& arguments_;
+  LaunchQueue launches_;
   DeviceMemory memory_;
   Workspace workspace_;
   std::vector<Cell> cells_;
+  std::vector<Cell> in_transit_;
   bool is_leaving_loop_ = false;
 };
 
 }  // namespace
 
-void execute(const CompiledProgram& program, Module& module, Device& device,
-             const DeviceArguments& arguments) {
-  Executor(program, module, device, arguments).run();
+bool are_all_aligned(const DeviceArguments& arguments) {
+  const auto is_aligned = [](const void* data) {
+    return reinterpret_cast<std::uintptr_t>(data) % 16 == 0;
+  };
+  return std::ranges::all_of(arguments.results, is_aligned) &&
+         std::ranges::all_of(arguments.parameters, is_aligned, &DeviceArguments::Parameter::array);
 }
 
-void check_for_fault(const CompiledProgram& program, Device& device,
-                     const DeviceArguments& arguments) {
-  if (arguments.fault == nullptr) return;
+void execute(const Executable& executable, const DeviceArguments& arguments) {
+  const std::optional<Location>& wait = executable.first_wait();
+  if (wait && executable.device().is_capturing(arguments.stream)) {
+    throw SourceError(render(
+        {*wait, "a graph cannot capture this call, because the host must wait for this value"}));
+  }
+  const ProfilerRange range(executable.device(), executable.label().c_str());
+  Executor(executable, arguments).run();
+}
+
+void check_for_fault(const Executable& executable, const Fault* record, Stream stream) {
+  if (record == nullptr) return;
   Fault fault{};
-  device.download(&fault, arguments.fault, sizeof fault, arguments.stream);
-  throw_if_found(program, fault);
+  executable.device().download(&fault, record, sizeof fault, stream);
+  throw_if_found(executable.program(), fault);
 }
 
 }  // namespace heddle

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <functional>
 
+#include "heddle/transfers.hpp"
 #include "jit/execute.hpp"
 #include "jit/program_state.hpp"
 #include "plan/requests.hpp"
@@ -16,8 +17,7 @@ using Memory = std::unique_ptr<void, std::function<void(void*)>>;
 /// A parameter's or a result's memory on the device, and the way there and back.
 class DeviceArray {
  public:
-  DeviceArray(Device& device, std::size_t bytes, const plan::Placement& placement)
-      : device_(device), bytes_(bytes) {
+  DeviceArray(Device& device, std::size_t bytes, const plan::Placement& placement) : bytes_(bytes) {
     if (placement.has(ir::Space::managed)) {
       memory_ = {device.allocate_managed(bytes, nullptr),
                  [&device](void* memory) { device.release_managed(memory, nullptr); }};
@@ -33,20 +33,19 @@ class DeviceArray {
 
   void* data() const { return memory_.get(); }
 
-  void upload(const HostArray& array) {
+  void upload(Transfers& transfers, const HostArray& array) {
     if (pinned_ && bytes_ > 0) std::memcpy(pinned_.get(), array.data(), bytes_);
-    device_.upload(data(), pinned_ ? pinned_.get() : array.data(), bytes_, nullptr);
+    transfers.upload(data(), pinned_ ? pinned_.get() : array.data(), bytes_, nullptr);
   }
 
-  HostArray download(DType type, Shape shape) {
+  HostArray download(Transfers& transfers, DType type, Shape shape) {
     HostArray array(type, std::move(shape));
-    device_.download(pinned_ ? pinned_.get() : array.data(), data(), array.byte_count(), nullptr);
+    transfers.download(pinned_ ? pinned_.get() : array.data(), data(), array.byte_count(), nullptr);
     if (pinned_ && array.count() > 0) std::memcpy(array.data(), pinned_.get(), array.byte_count());
     return array;
   }
 
  private:
-  Device& device_;
   std::size_t bytes_;
   Memory memory_;
   Memory pinned_;
@@ -55,10 +54,13 @@ class DeviceArray {
 }  // namespace
 
 struct ResidentCall::State {
+  State(Program program, Device& device, CompiledProgram compiled)
+      : program(std::move(program)), device(device), executable(std::move(compiled), device) {}
+
   Program program;
   Device& device;
-  CompiledProgram compiled;
-  std::unique_ptr<Module> module;
+  Executable executable;
+  Transfers transfers{device};
   DeviceArguments arguments;
   std::vector<DeviceArray> inputs;
   std::vector<DeviceArray> outputs;
@@ -73,7 +75,7 @@ struct ResidentCall::State {
         continue;
       }
       inputs.emplace_back(device, argument.byte_count(), plan::placement_of(op->result()))
-          .upload(argument);
+          .upload(transfers, argument);
       arguments.parameters[op->number].array = inputs.back().data();
     }
   }
@@ -91,7 +93,7 @@ struct ResidentCall::State {
       if (result.filtered) outputs.emplace_back(device, sizeof(std::int64_t), plan::Placement{});
     }
     for (const DeviceArray& output : outputs) arguments.results.push_back(output.data());
-    if (compiled.lowered().fault_numbers.empty()) return;
+    if (!executable.can_fault()) return;
     arguments.fault =
         static_cast<Fault*>(inputs.emplace_back(device, sizeof(Fault), plan::Placement{}).data());
     device.zero(arguments.fault, sizeof(Fault), nullptr);
@@ -100,14 +102,15 @@ struct ResidentCall::State {
 
 ResidentCall::ResidentCall(const Program& program, Device& device,
                            const std::vector<HostArray>& arguments, const Sizes& sizes,
-                           SizePolicy policy) {
+                           const ResidentOptions& options) {
   const ir::Function& function = program.state_->function;
-  const plan::Specialization specialization = policy == SizePolicy::symbolic
+  const plan::Specialization specialization = options.size_policy == SizePolicy::symbolic
                                                   ? plan::any_sizes(function)
                                                   : plan::sizes_like(function, sizes);
   state_ = std::make_unique<State>(
-      State{program, device, CompiledProgram(function, specialization, device.limits())});
-  state_->module = state_->compiled.load(device);
+      program, device,
+      CompiledProgram(function, specialization, device.limits(), options.line_info));
+  state_->arguments.replays_loops = options.replays_loops;
   state_->arguments.sizes = sizes;
   state_->upload(arguments);
   state_->allocate_results();
@@ -115,19 +118,19 @@ ResidentCall::ResidentCall(const Program& program, Device& device,
 
 ResidentCall::~ResidentCall() = default;
 
-void ResidentCall::launch() {
-  execute(state_->compiled, *state_->module, state_->device, state_->arguments);
-}
+void ResidentCall::launch() { execute(state_->executable, state_->arguments); }
 
 std::vector<HostArray> ResidentCall::results() {
   state_->device.wait(nullptr);
-  check_for_fault(state_->compiled, state_->device, state_->arguments);
+  check_for_fault(state_->executable, state_->arguments.fault, nullptr);
   std::vector<HostArray> results;
+  Transfers& transfers = state_->transfers;
   auto output = state_->outputs.begin();
   for (const Port& result : state_->program.signature().results) {
-    const Shape shape = result.filtered ? Shape{output[1].download(DType::i64, {}).get(0).integer}
-                                        : shape_of(result, state_->arguments.sizes);
-    results.push_back(output->download(result.type, shape));
+    const Shape shape = result.filtered
+                            ? Shape{output[1].download(transfers, DType::i64, {}).get(0).integer}
+                            : shape_of(result, state_->arguments.sizes);
+    results.push_back(output->download(transfers, result.type, shape));
     output += result.filtered ? 2 : 1;
   }
   return results;

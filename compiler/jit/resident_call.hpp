@@ -12,12 +12,18 @@ enum class SizePolicy {
   symbolic,     ///< They are those that `emit` writes when it is given no size.
 };
 
+struct ResidentOptions {
+  SizePolicy size_policy = SizePolicy::specialized;
+  bool line_info = false;     ///< Profilers name the source's lines.
+  bool replays_loops = true;  ///< Long loops run as graphs.
+};
+
 /// A program compiled for one set of arguments, which stay on the device between launches.
 class ResidentCall {
  public:
   /// Compiles and uploads. `arguments` match the signature in count, type and shape.
   ResidentCall(const Program& program, Device& device, const std::vector<HostArray>& arguments,
-               const Sizes& sizes, SizePolicy policy = SizePolicy::specialized);
+               const Sizes& sizes, const ResidentOptions& options = {});
   ~ResidentCall();
 
   /// Enqueues one whole call on the default stream.

@@ -48,21 +48,32 @@ Specialization any_sizes(const ir::Function& function) {
 }
 
 Specialization sizes_like(const ir::Function& function, const std::vector<std::int64_t>& sizes) {
-  constexpr std::int64_t kLargestFixed = 4096;
+  return SizeClassifier(function).classify(sizes);
+}
+
+SizeClassifier::SizeClassifier(const ir::Function& function) {
+  for (const SizeUse& use : size_uses(function)) histories_.push_back({use.is_row_length});
+}
+
+Specialization SizeClassifier::classify(const std::vector<std::int64_t>& sizes) {
   Specialization specialization{.is_aligned = true};
-  const std::vector<SizeUse> uses = size_uses(function);
-  for (std::size_t at = 0; at < sizes.size(); ++at) {
-    if (uses[at].is_row_length || sizes[at] <= kLargestFixed) {
-      specialization.sizes.push_back(SizeClass::exactly(sizes[at]));
-      continue;
-    }
-    // One class for each power of four.
-    const int bits =
-        static_cast<int>(std::bit_width(static_cast<std::uint64_t>(sizes[at] - 1)) + 1) & ~1;
-    const std::int64_t most = std::int64_t{1} << bits;
-    specialization.sizes.push_back({{most / 4 + 1, most}, most / 2});
-  }
+  for (std::size_t at = 0; at < sizes.size(); ++at)
+    specialization.sizes.push_back(histories_[at].classify(sizes[at]));
   return specialization;
+}
+
+SizeClass SizeClassifier::History::classify(std::int64_t size) {
+  constexpr std::int64_t kLongestShort = 4096;
+  constexpr std::size_t kMostFixedValues = 3;
+  if (is_row_length) return SizeClass::exactly(size);
+  if (size <= kLongestShort) {
+    if (fixed_values.size() < kMostFixedValues) fixed_values.insert(size);
+    if (fixed_values.contains(size)) return SizeClass::exactly(size);
+    return {{0, kLongestShort}, kLongestShort / 2};
+  }
+  const int bits = static_cast<int>(std::bit_width(static_cast<std::uint64_t>(size - 1)) + 1) & ~1;
+  const std::int64_t most = std::int64_t{1} << bits;
+  return {{most / 4 + 1, most}, most / 2};
 }
 
 std::optional<double> Estimates::of(const ir::Value* value) {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <unordered_map>
 #include <vector>
 
@@ -25,9 +26,28 @@ struct Specialization {
 
 /// For any sizes at all.
 Specialization any_sizes(const ir::Function& function);
-/// For a call with these sizes. Row lengths and small extents are fixed. A long first axis stays
-/// symbolic, so that similar calls share their kernels.
+/// For a single call with these sizes.
 Specialization sizes_like(const ir::Function& function, const std::vector<std::int64_t>& sizes);
+
+/// Sorts a function's calls into classes that share their kernels. Row lengths are always fixed.
+/// So are the first few short values of any other size, and its later short values share a class.
+/// Long ones share a class for each power of four.
+class SizeClassifier {
+ public:
+  explicit SizeClassifier(const ir::Function& function);
+
+  Specialization classify(const std::vector<std::int64_t>& sizes);
+
+ private:
+  struct History {
+    bool is_row_length = false;
+    std::set<std::int64_t> fixed_values;
+
+    SizeClass classify(std::int64_t size);
+  };
+
+  std::vector<History> histories_;
+};
 
 /// Typical values of integers, for choosing a strategy. Nothing that is right depends on them.
 class Estimates {

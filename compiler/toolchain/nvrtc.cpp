@@ -106,12 +106,18 @@ std::vector<std::string> common_options() {
   return options;
 }
 
-Compiled run_nvrtc(std::string_view source, int capability, Output output) {
+/// A CUBIN for sm_90 runs on no other architecture anyway, so it may use what only that one has.
+std::string cubin_architecture(int capability) {
+  return fmt::format("sm_{}{}", capability, capability == 90 ? "a" : "");
+}
+
+Compiled run_nvrtc(std::string_view source, int capability, Output output, bool line_info) {
   const int architecture = nearest_architecture(capability);
   const bool as_cubin = output == Output::cubin && architecture == capability;
   std::vector<std::string> options = common_options();
-  options.push_back(
-      fmt::format("--gpu-architecture={}_{}", as_cubin ? "sm" : "compute", architecture));
+  options.push_back("--gpu-architecture=" + (as_cubin ? cubin_architecture(architecture)
+                                                      : fmt::format("compute_{}", architecture)));
+  if (line_info) options.emplace_back("--generate-line-info");
 
   NvrtcProgram program{std::string(source)};
   program.compile(options);
@@ -120,7 +126,7 @@ Compiled run_nvrtc(std::string_view source, int capability, Output output) {
 
 Compiled run_assembler(std::string_view source, int capability) {
   std::vector<std::string> options = common_options();
-  options.push_back(fmt::format("--gpu-architecture=sm_{}", nearest_architecture(capability)));
+  options.push_back("--gpu-architecture=" + cubin_architecture(nearest_architecture(capability)));
   options.emplace_back("--ptxas-options=-v");
 
   NvrtcProgram program{std::string(source)};
@@ -131,16 +137,18 @@ Compiled run_assembler(std::string_view source, int capability) {
 std::string cache_key(std::string_view source, int capability, std::string_view product) {
   // The library's file stands for its version, so that a hit does not have to load it.
   static const std::string library = file_identity(nvrtc_path());
-  return fmt::format("{}\n{}\nsm_{} {}\n{}\n{}", library, common_options(), capability, product,
-                     embedded_headers_digest(), source);
+  return fmt::format("{}\n{}\n{} {}\n{}\n{}", library, common_options(),
+                     cubin_architecture(capability), product, embedded_headers_digest(), source);
 }
 
 }  // namespace
 
-Compiled compile_for_gpu(std::string_view source, int capability, Output output) {
-  const std::string key = cache_key(source, capability, output == Output::cubin ? "cubin" : "ptx");
+Compiled compile_for_gpu(std::string_view source, int capability, Output output, bool line_info) {
+  const std::string product = fmt::format("{}{}", output == Output::cubin ? "cubin" : "ptx",
+                                          line_info ? " with lines" : "");
+  const std::string key = cache_key(source, capability, product);
   return KernelCache::from_environment().find_or_compile(
-      key, [&] { return run_nvrtc(source, capability, output); });
+      key, [&] { return run_nvrtc(source, capability, output, line_info); });
 }
 
 std::string assembler_report(std::string_view source, int capability) {

@@ -93,6 +93,7 @@ void Allocator::release(void* memory, CUstream stream) const noexcept {
 
 void* Allocator::allocate_managed(std::size_t bytes, CUstream stream) const {
   const ContextScope scope(context_);
+  refuse_capture(stream, "managed");
   if (!managed_.has_room(bytes, free_memory())) trim(stream);
   return managed_.admit(bytes, free_memory(), [](std::size_t admitted) {
     CUdeviceptr address = 0;
@@ -118,6 +119,7 @@ void* Allocator::try_allocate(std::size_t bytes, CUstream stream) const {
     if (result == CUDA_ERROR_OUT_OF_MEMORY) return nullptr;
     driver().allocate_from_pool.check(result);
   } else {
+    refuse_capture(stream, "scratch");
     const CUresult result = driver().allocate.attempt(&address, bytes);
     if (result == CUDA_ERROR_OUT_OF_MEMORY) return nullptr;
     driver().allocate.check(result);
@@ -126,7 +128,7 @@ void* Allocator::try_allocate(std::size_t bytes, CUstream stream) const {
 }
 
 void Allocator::trim(CUstream stream) const {
-  if (pool_ == nullptr) return;
+  if (pool_ == nullptr || is_being_captured(stream)) return;
   driver().wait_for_stream(stream);  // A release counts only once the host has seen it finish.
   driver().trim_pool(pool_, 0);
 }

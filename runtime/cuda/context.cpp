@@ -26,10 +26,14 @@ ContextScope::~ContextScope() {
   if (pushed_) driver().pop_context.attempt(&popped);
 }
 
-void refuse_capture(Stream stream, const std::string& memory) {
+bool is_being_captured(Stream stream) {
   CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
   driver().capture_status(as_stream(stream), &status);
-  if (status == CU_STREAM_CAPTURE_STATUS_NONE) return;
+  return status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+void refuse_capture(Stream stream, const std::string& memory) {
+  if (!is_being_captured(stream)) return;
   throw Error(Error::Kind::usage, "a graph cannot capture a call that uses " + memory + " memory");
 }
 

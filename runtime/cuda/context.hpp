@@ -27,8 +27,24 @@ class ContextScope {
   bool pushed_ = false;
 };
 
+/// While any thread captures a graph, the driver refuses calls that might wait, even for other
+/// streams. This lifts the ban for one thread and scope.
+class RelaxedCapture {
+ public:
+  RelaxedCapture() { driver().exchange_capture_mode(&mode_); }
+  ~RelaxedCapture() { driver().exchange_capture_mode.attempt(&mode_); }
+
+  RelaxedCapture(const RelaxedCapture&) = delete;
+  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
+
+ private:
+  CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
+};
+
+bool is_being_captured(Stream stream);
+
 /// Throws if the stream is being captured. A graph would replay its launches long after their
-/// textures and constants had been reused.
+/// textures, constants and managed memory had been reused.
 void refuse_capture(Stream stream, const std::string& memory);
 
 inline CUstream as_stream(Stream stream) { return static_cast<CUstream>(stream); }

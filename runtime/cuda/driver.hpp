@@ -63,7 +63,10 @@ struct Driver {
   HEDDLE_DRIVER_CALL(wait_for_context, cuCtxSynchronize, 2000);
   HEDDLE_DRIVER_CALL(wait_for_stream, cuStreamSynchronize, 2000);
   HEDDLE_DRIVER_CALL(stream_id, cuStreamGetId, 12000);
+  HEDDLE_DRIVER_CALL(create_stream, cuStreamCreate, 2000);
+  HEDDLE_DRIVER_CALL(destroy_stream, cuStreamDestroy, 4000);
   HEDDLE_DRIVER_CALL(capture_status, cuStreamIsCapturing, 10000);
+  HEDDLE_DRIVER_CALL(exchange_capture_mode, cuThreadExchangeStreamCaptureMode, 10010);
 
   HEDDLE_DRIVER_CALL(load_module, cuModuleLoadDataEx, 2010);
   HEDDLE_DRIVER_CALL(unload_module, cuModuleUnload, 2000);
@@ -73,6 +76,14 @@ struct Driver {
   HEDDLE_DRIVER_CALL(set_function_attribute, cuFuncSetAttribute, 9000);
   HEDDLE_DRIVER_CALL(resident_blocks, cuOccupancyMaxActiveBlocksPerMultiprocessor, 6050);
   HEDDLE_DRIVER_CALL(launch, cuLaunchKernel, 4000);
+
+  HEDDLE_DRIVER_CALL(create_graph, cuGraphCreate, 10000);
+  HEDDLE_DRIVER_CALL(destroy_graph, cuGraphDestroy, 10000);
+  HEDDLE_DRIVER_CALL(add_kernel_node, cuGraphAddKernelNode, 12000);
+  HEDDLE_DRIVER_CALL(instantiate_graph, cuGraphInstantiateWithFlags, 11040);
+  HEDDLE_DRIVER_CALL(destroy_graph_instance, cuGraphExecDestroy, 10000);
+  HEDDLE_DRIVER_CALL(update_kernel_node, cuGraphExecKernelNodeSetParams, 12000);
+  HEDDLE_DRIVER_CALL(launch_graph, cuGraphLaunch, 10000);
 
   HEDDLE_DRIVER_CALL(memory_info, cuMemGetInfo, 3020);
   HEDDLE_DRIVER_CALL(allocate, cuMemAlloc, 3020);

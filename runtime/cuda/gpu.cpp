@@ -9,9 +9,12 @@
 #include "allocator.hpp"
 #include "context.hpp"
 #include "driver.hpp"
+#include "event.hpp"
+#include "graph.hpp"
 #include "heddle/device.hpp"
 #include "heddle/error.hpp"
 #include "module.hpp"
+#include "ranges.hpp"
 #include "textures.hpp"
 
 namespace heddle::cuda {
@@ -72,21 +75,6 @@ unsigned pointer_attribute(const void* memory, CUpointer_attribute attribute) {
   return value;
 }
 
-/// Lives inside a ContextScope.
-class Event {
- public:
-  Event() { driver().create_event(&event_, CU_EVENT_DEFAULT); }
-  ~Event() { driver().destroy_event.attempt(event_); }
-
-  Event(const Event&) = delete;
-  Event& operator=(const Event&) = delete;
-
-  CUevent get() const { return event_; }
-
- private:
-  CUevent event_ = nullptr;
-};
-
 class Gpu final : public Device {
  public:
   explicit Gpu(CUdevice device)
@@ -126,7 +114,7 @@ class Gpu final : public Device {
   }
 
   void prefetch(const void* memory, std::size_t bytes, Stream stream) override {
-    if (bytes == 0 || !can_prefetch_) return;
+    if (bytes == 0 || !can_prefetch_ || is_capturing(stream)) return;
     const ContextScope scope(context_);
     if (pointer_attribute(memory, CU_POINTER_ATTRIBUTE_IS_MANAGED) == 0) return;
     driver().prefetch(as_address(memory), bytes, device_, as_stream(stream));
@@ -135,7 +123,10 @@ class Gpu final : public Device {
   void* allocate_pinned(std::size_t bytes) override {
     const ContextScope scope(context_);
     void* memory = nullptr;
-    driver().allocate_pinned(&memory, std::max<std::size_t>(bytes, 1), CU_MEMHOSTALLOC_PORTABLE);
+    const CUresult result = driver().allocate_pinned.attempt(
+        &memory, std::max<std::size_t>(bytes, 1), CU_MEMHOSTALLOC_PORTABLE);
+    if (result != CUDA_SUCCESS)
+      driver().allocate_pinned.check(result, fmt::format("{} bytes are wanted", bytes));
     return memory;
   }
 
@@ -155,7 +146,9 @@ class Gpu final : public Device {
     if (bytes == 0) return;
     const ContextScope scope(context_);
     driver().upload(as_address(to), from, bytes, as_stream(stream));
-    if (reads_in_place(from)) driver().wait_for_stream(as_stream(stream));
+    // The driver stages ordinary host memory before it returns. Pinned and managed memory it reads
+    // later, and so it may any memory where the GPU shares the host's page tables.
+    if (shares_page_tables_ || !is_pageable(from)) driver().wait_for_stream(as_stream(stream));
   }
 
   void download(void* to, const void* from, std::size_t bytes, Stream stream) override {
@@ -163,6 +156,21 @@ class Gpu final : public Device {
     const ContextScope scope(context_);
     driver().download(to, as_address(from), bytes, as_stream(stream));
     driver().wait_for_stream(as_stream(stream));
+  }
+
+  void start_upload(void* to, const void* from, std::size_t bytes, Stream stream) override {
+    const ContextScope scope(context_);
+    driver().upload(as_address(to), from, bytes, as_stream(stream));
+  }
+
+  void start_download(void* to, const void* from, std::size_t bytes, Stream stream) override {
+    const ContextScope scope(context_);
+    driver().download(to, as_address(from), bytes, as_stream(stream));
+  }
+
+  bool is_pageable(const void* memory) override {
+    const ContextScope scope(context_);
+    return pointer_attribute(memory, CU_POINTER_ATTRIBUTE_MEMORY_TYPE) == 0;
   }
 
   void copy(void* to, std::size_t to_pitch, const void* from, std::size_t from_pitch,
@@ -200,25 +208,53 @@ class Gpu final : public Device {
 
   double time(const std::function<void()>& enqueue, Stream stream) override {
     const ContextScope scope(context_);
-    const Event start;
-    const Event stop;
-    driver().record_event(start.get(), as_stream(stream));
+    const std::unique_ptr<Event> start = create_event(true);
+    const std::unique_ptr<Event> stop = create_event(true);
+    start->record(stream);
     enqueue();
-    driver().record_event(stop.get(), as_stream(stream));
-    driver().wait_for_event(stop.get());
-    float milliseconds = 0;
-    driver().elapsed_time(&milliseconds, start.get(), stop.get());
-    return milliseconds;
+    stop->record(stream);
+    return stop->milliseconds_since(*start);
   }
+
+  Stream create_stream() override {
+    const ContextScope scope(context_);
+    CUstream stream = nullptr;
+    driver().create_stream(&stream, CU_STREAM_NON_BLOCKING);
+    return stream;
+  }
+
+  void destroy_stream(Stream stream) noexcept override {
+    const ContextScope scope(context_, std::nothrow);
+    driver().destroy_stream.attempt(as_stream(stream));
+  }
+
+  std::unique_ptr<Event> create_event(bool is_timed) override {
+    return make_event(context_, is_timed);
+  }
+
+  std::unique_ptr<Graph> create_graph(std::span<const KernelCall> calls) override {
+    return make_graph(context_, calls);
+  }
+
+  bool is_capturing(Stream stream) override {
+    if (stream == nullptr) return false;  // The default stream cannot be captured.
+    const ContextScope scope(context_);
+    return is_being_captured(stream);
+  }
+
+  void outside_capture(const std::function<void(Stream)>& work) override {
+    const ContextScope scope(context_);
+    const RelaxedCapture relaxed;
+    const auto destroy = [this](Stream stream) { destroy_stream(stream); };
+    const std::unique_ptr<void, decltype(destroy)> stream(create_stream(), destroy);
+    work(stream.get());
+    wait(stream.get());
+  }
+
+  void begin_range(const char* name) override { push_range(name); }
+  void end_range() noexcept override { pop_range(); }
 
  private:
-  /// The driver stages ordinary host memory before an upload returns. Pinned and managed memory
-  /// it reads later, and so it may any memory where the GPU shares the host's page tables.
-  bool reads_in_place(const void* host_memory) const {
-    return shares_page_tables_ ||
-           pointer_attribute(host_memory, CU_POINTER_ATTRIBUTE_MEMORY_TYPE) != 0;
-  }
-
   /// The 2-D copy has a largest pitch, and is allowed to refuse others. Single rows always work.
   void copy_pitched(const CUDA_MEMCPY2D& region, CUstream stream) const {
     if (std::max(region.srcPitch, region.dstPitch) <= largest_pitch_) {

@@ -21,17 +21,23 @@ class GpuKernel final : public Kernel {
   GpuKernel(CUcontext context, CUmodule module, std::string name)
       : context_(context), name_(std::move(name)) {
     const ContextScope scope(context_);
+    const RelaxedCapture relaxed;
     const CUresult result = driver().module_function.attempt(&function_, module, name_.c_str());
     driver().module_function.check(result, fmt::format("kernel '{}'", name_));
     shared_allowed_ = attribute(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
   }
 
-  void launch(const LaunchShape& shape, void** arguments, Stream stream) override {
-    const ContextScope scope(context_);
+  /// Inside a ContextScope.
+  CUfunction prepare(const LaunchShape& shape) {
     const CUresult allowed = allow_shared_memory(shape.shared_bytes);
     if (allowed != CUDA_SUCCESS) driver().set_function_attribute.check(allowed, describe(shape));
+    return function_;
+  }
+
+  void launch(const LaunchShape& shape, void** arguments, Stream stream) override {
+    const ContextScope scope(context_);
     const CUresult result = driver().launch.attempt(
-        function_, shape.grid[0], shape.grid[1], shape.grid[2], shape.block[0], shape.block[1],
+        prepare(shape), shape.grid[0], shape.grid[1], shape.grid[2], shape.block[0], shape.block[1],
         shape.block[2], shape.shared_bytes, as_stream(stream), arguments, nullptr);
     if (result != CUDA_SUCCESS) driver().launch.check(result, describe(shape));
   }
@@ -146,6 +152,7 @@ class GpuModule final : public Module {
     std::array<void*, 2> values = {log.data(), reinterpret_cast<void*>(log.size() - 1)};
 
     const ContextScope scope(context_);
+    const RelaxedCapture relaxed;
     const CUresult result = driver().load_module.attempt(&module_, image.c_str(), options.size(),
                                                          options.data(), values.data());
     driver().load_module.check(result, log.data());
@@ -193,6 +200,10 @@ class GpuModule final : public Module {
 
 std::unique_ptr<Module> load_module(CUcontext context, const std::string& image) {
   return std::make_unique<GpuModule>(context, image);
+}
+
+CUfunction prepare_launch(Kernel& kernel, const LaunchShape& shape) {
+  return static_cast<GpuKernel&>(kernel).prepare(shape);
 }
 
 }  // namespace heddle::cuda

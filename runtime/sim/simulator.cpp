@@ -188,6 +188,34 @@ class SimulatedModule final : public Module {
   std::mutex constants_mutex_;
 };
 
+class SimulatedGraph final : public Graph {
+ public:
+  explicit SimulatedGraph(std::span<const KernelCall> calls) : calls_(calls.begin(), calls.end()) {}
+
+  void update(std::size_t at, const KernelCall& call) override { calls_.at(at) = call; }
+
+  void launch(Stream stream) override {
+    for (const KernelCall& call : calls_) call.kernel->launch(call.shape, call.addresses(), stream);
+  }
+
+ private:
+  std::vector<KernelCall> calls_;
+};
+
+class SimulatedEvent final : public Event {
+ public:
+  void record(Stream /*stream*/) override { time_ = std::chrono::steady_clock::now(); }
+  void wait() override {}
+
+  double milliseconds_since(const Event& start) override {
+    const auto elapsed = time_ - static_cast<const SimulatedEvent&>(start).time_;
+    return std::chrono::duration<double, std::milli>(elapsed).count();
+  }
+
+ private:
+  std::chrono::steady_clock::time_point time_;
+};
+
 class Simulator final : public Device {
  public:
   const DeviceLimits& limits() const override { return processor_->limits; }
@@ -228,6 +256,16 @@ class Simulator final : public Device {
     copy(to, bytes, from, bytes, bytes, 1, stream);
   }
 
+  void start_upload(void* to, const void* from, std::size_t bytes, Stream stream) override {
+    upload(to, from, bytes, stream);
+  }
+
+  void start_download(void* to, const void* from, std::size_t bytes, Stream stream) override {
+    download(to, from, bytes, stream);
+  }
+
+  bool is_pageable(const void* /*memory*/) override { return true; }
+
   void copy(void* to, std::size_t to_pitch, const void* from, std::size_t from_pitch,
             std::size_t row_bytes, std::size_t rows, Stream /*stream*/) override {
     if (row_bytes == 0) return;
@@ -249,6 +287,23 @@ class Simulator final : public Device {
     enqueue();
     return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
   }
+
+  Stream create_stream() override { return this; }
+  void destroy_stream(Stream /*stream*/) noexcept override {}
+
+  std::unique_ptr<Event> create_event(bool /*is_timed*/) override {
+    return std::make_unique<SimulatedEvent>();
+  }
+
+  std::unique_ptr<Graph> create_graph(std::span<const KernelCall> calls) override {
+    return std::make_unique<SimulatedGraph>(calls);
+  }
+
+  bool is_capturing(Stream /*stream*/) override { return false; }
+  void outside_capture(const std::function<void(Stream)>& work) override { work(nullptr); }
+
+  void begin_range(const char* /*name*/) override {}
+  void end_range() noexcept override {}
 
  private:
   std::shared_ptr<Processor> processor_ = std::make_shared<Processor>();

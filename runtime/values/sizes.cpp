@@ -49,44 +49,50 @@ std::map<std::string, std::int64_t> parse_sizes(const Signature& signature,
   return sizes;
 }
 
-SizeSolver::SizeSolver(const Signature& signature)
-    : signature_(signature), known_(signature.sizes.size()) {}
+std::string SizeSolver::Origin::describe() const {
+  if (port == nullptr) return std::string(words);
+  return fmt::format("in '{}' (shape {})", port->name, to_string(*shape));
+}
 
-void SizeSolver::fix(std::size_t size, std::int64_t value, const std::string& origin) {
+SizeSolver::SizeSolver(const Signature& signature)
+    : signature_(signature), values_(signature.sizes.size()), origins_(signature.sizes.size()) {}
+
+void SizeSolver::fix(std::size_t size, std::int64_t value, std::string_view origin) {
+  fix(size, value, Origin{.words = origin});
+}
+
+void SizeSolver::fix(std::size_t size, std::int64_t value, const Origin& origin) {
   const std::string& name = signature_.sizes[size];
   if (!in_range(value)) {
     throw Error(Error::Kind::program,
                 fmt::format("the size '{}' is {} {}, but a size is a whole number from 0 to 2^48",
-                            name, value, origin));
+                            name, value, origin.describe()));
   }
-  std::optional<Known>& known = known_[size];
-  if (!known) known = Known{value, origin};
-  if (known->value != value) {
-    throw Error(Error::Kind::program, fmt::format("the size '{}' is {} {}, but {} {}", name,
-                                                  known->value, known->origin, value, origin));
+  std::optional<Origin>& first = origins_[size];
+  if (!first) {
+    first = origin;
+    values_[size] = value;
+  } else if (values_[size] != value) {
+    throw Error(Error::Kind::program,
+                fmt::format("the size '{}' is {} {}, but {} {}", name, values_[size],
+                            first->describe(), value, origin.describe()));
   }
 }
 
 void SizeSolver::learn_from(const Port& parameter, const Shape& shape) {
   if (shape.size() != parameter.shape.size()) fail_on_shape(parameter, shape, "");
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-    if (const std::optional<int> size = parameter.shape[axis].size) {
-      fix(*size, shape[axis], fmt::format("in '{}' (shape {})", parameter.name, to_string(shape)));
-    }
+    if (const std::optional<int> size = parameter.shape[axis].size)
+      fix(*size, shape[axis], Origin{.port = &parameter, .shape = &shape});
   }
 }
 
-Sizes SizeSolver::sizes() const {
-  Sizes sizes;
+const Sizes& SizeSolver::sizes() const {
   std::vector<std::string> unknown;
-  for (std::size_t size = 0; size < known_.size(); ++size) {
-    if (const std::optional<Known>& known = known_[size]) {
-      sizes.push_back(known->value);
-    } else {
-      unknown.push_back(signature_.sizes[size]);
-    }
+  for (std::size_t size = 0; size < origins_.size(); ++size) {
+    if (!is_fixed(size)) unknown.push_back(signature_.sizes[size]);
   }
-  if (unknown.empty()) return sizes;
+  if (unknown.empty()) return values_;
   throw Error(Error::Kind::usage,
               fmt::format("nothing determines the {} '{}'; pass --size {}=N",
                           unknown.size() == 1 ? "size" : "sizes", fmt::join(unknown, "', '"),
@@ -94,21 +100,23 @@ Sizes SizeSolver::sizes() const {
 }
 
 void SizeSolver::check(const Port& parameter, const Shape& shape) const {
-  const Shape expected = shape_of(parameter, sizes());
+  const Sizes& known = sizes();
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-    if (shape[axis] == expected[axis]) continue;
-    fail_on_shape(
-        parameter, shape,
-        fmt::format(", not {}{}", to_string(expected), describe_sizes_in(parameter.shape[axis])));
+    const Extent& extent = parameter.shape[axis];
+    if (shape[axis] == (extent.size ? known[*extent.size] : extent.evaluate(known))) continue;
+    const Shape expected = shape_of(parameter, known);
+    fail_on_shape(parameter, shape,
+                  fmt::format(", not {}{}", to_string(expected), describe_sizes_in(extent)));
   }
 }
 
 std::string SizeSolver::describe_sizes_in(const Extent& extent) const {
   std::string text;
-  for (std::size_t size = 0; size < known_.size(); ++size) {
+  for (std::size_t size = 0; size < origins_.size(); ++size) {
     const std::string& name = signature_.sizes[size];
-    if (const std::optional<Known>& known = known_[size]; known && mentions(extent.text, name)) {
-      text += fmt::format("; '{}' is {} {}", name, known->value, known->origin);
+    if (const std::optional<Origin>& origin = origins_[size];
+        origin && mentions(extent.text, name)) {
+      text += fmt::format("; '{}' is {} {}", name, values_[size], origin->describe());
     }
   }
   return text;

@@ -3,7 +3,7 @@ find_package(nlohmann_json REQUIRED)
 
 add_executable(heddle
   bench.cpp call.cpp check.cpp command_line.cpp device_choice.cpp devices.cpp emit.cpp explain.cpp
-  main.cpp run.cpp)
+  main.cpp profile.cpp recording_device.cpp run.cpp)
 target_link_libraries(heddle PRIVATE heddle_explain heddle_jit heddle_cuda heddle_sim heddle_values
                                      CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_compile_definitions(heddle PRIVATE HEDDLE_VERSION="${PROJECT_VERSION}")

@@ -93,7 +93,7 @@ void bench(const Options& options) {
   const Call call(options);
   const std::unique_ptr<Device> device = open_gpu(choice.ordinal);
   ResidentCall resident(call.program, *device, call.arguments.values, call.arguments.sizes,
-                        options.size_policy);
+                        options.resident);
   const Timing timing = measure(*device, resident);
   const std::vector<HostArray> results = resident.results();
 

@@ -92,11 +92,19 @@ void add_call_options(CLI::App& command, Options& options, const std::string& de
   add_seed_option(command, options);
   command.add_option("--device", options.device, device_help)->type_name("DEVICE");
   command.add_flag_callback(
-      "--symbolic", [&options] { options.size_policy = SizePolicy::symbolic; },
+      "--symbolic", [&options] { options.resident.size_policy = SizePolicy::symbolic; },
       "Run the kernels that serve all sizes, as emit writes them");
+  command.add_flag("--line-info", options.resident.line_info,
+                   "Let profilers and compute-sanitizer name the lines of the .hd file");
   command.add_flag("--verify", options.verify, "Compare the results with the interpreter's");
   command.add_flag("--json", options.json, "Print one JSON object");
   command.footer(kValueForms);
+}
+
+void add_profile_options(CLI::App& command, Options& options) {
+  add_call_options(command, options, "gpu (the default), gpu:N or sim (the simulator)");
+  command.add_option("--trace", options.trace_file, "Write a timeline for Perfetto or Chrome")
+      ->type_name("PATH");
 }
 
 void add_emit_options(CLI::App& command, Options& options) {
@@ -145,6 +153,8 @@ void add_commands(CLI::App& app, Options& options, Command& chosen) {
   add_source_options(add("check", check, "Report a file's errors and warnings"), options);
   add_call_options(add("bench", bench, "Time a program on the GPU, with its inputs resident"),
                    options, "gpu (the default) or gpu:N");
+  add_profile_options(add("profile", profile, "Time each kernel, copy and driver call of a run"),
+                      options);
   add("devices", devices, "List the GPUs and their limits")
       .add_flag("--json", options.json, "Print a JSON array");
 }

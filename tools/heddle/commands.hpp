@@ -19,7 +19,8 @@ struct Options {
   std::vector<std::string> result_files;  ///< Each NAME=PATH.
   std::string device = "auto";
   bool verify = false;
-  SizePolicy size_policy = SizePolicy::specialized;
+  ResidentOptions resident;
+  std::filesystem::path trace_file;
 
   Stage stage = Stage::cuda;
   std::string architecture;
@@ -35,6 +36,7 @@ void emit(const Options& options);
 void explain(const Options& options);
 void check(const Options& options);
 void bench(const Options& options);
+void profile(const Options& options);
 void devices(const Options& options);
 
 /// Fills `options` and returns the command to run, or null once it has printed help or the version.

@@ -7,8 +7,8 @@
 namespace heddle::cli {
 namespace {
 
-std::vector<HostArray> run_on(Device& device, const Call& call, SizePolicy policy) {
-  ResidentCall resident(call.program, device, call.arguments.values, call.arguments.sizes, policy);
+std::vector<HostArray> run_on(Device& device, const Call& call, const ResidentOptions& options) {
+  ResidentCall resident(call.program, device, call.arguments.values, call.arguments.sizes, options);
   resident.launch();
   return resident.results();
 }
@@ -20,7 +20,7 @@ void run(const Options& options) {
   const Call call(options);
   const std::unique_ptr<Device> device = open_device(choice);
   const std::vector<HostArray> results =
-      device ? run_on(*device, call, options.size_policy) : call.interpret();
+      device ? run_on(*device, call, options.resident) : call.interpret();
 
   fmt::print("{}", options.json ? call.outputs.to_json(results) : call.outputs.to_text(results));
   if (options.verify && device) {

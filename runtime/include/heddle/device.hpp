@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -19,6 +20,8 @@ struct LaunchShape {
   std::uint32_t grid[3] = {1, 1, 1};
   std::uint32_t block[3] = {1, 1, 1};
   std::uint32_t shared_bytes = 0;  ///< Dynamic shared memory. Past 48 KiB, the device opts in.
+
+  bool operator==(const LaunchShape&) const = default;
 };
 
 /// What the device's compiler made of a kernel.
@@ -37,6 +40,39 @@ class Kernel {
   /// The driver's count of the blocks that a multiprocessor holds at once; 0 if not even one fits.
   /// The simulator's count knows nothing of registers.
   virtual int resident_blocks(int threads, std::uint32_t dynamic_shared_bytes) = 0;
+};
+
+/// A launch as data. No argument is wider than 8 bytes.
+struct KernelCall {
+  Kernel* kernel = nullptr;
+  const char* label = "";  ///< What profilers call it.
+  LaunchShape shape;
+  std::vector<std::uint64_t> arguments;
+
+  /// The arguments as Kernel::launch takes them. It is valid until this thread next asks.
+  void** addresses() const;
+  bool operator==(const KernelCall&) const = default;
+};
+
+/// Launches that run one after another, and cost the host about as much as one. Only one thread
+/// may use it at a time. It must end before its kernels do, but may end while it runs.
+class Graph {
+ public:
+  virtual ~Graph() = default;
+  /// Gives one launch another shape and other arguments, for later runs only.
+  virtual void update(std::size_t at, const KernelCall& call) = 0;
+  virtual void launch(Stream stream) = 0;
+};
+
+/// A point in a stream's work.
+class Event {
+ public:
+  virtual ~Event() = default;
+  virtual void record(Stream stream) = 0;
+  /// Returns at once if it was never recorded.
+  virtual void wait() = 0;
+  /// Waits for this event. Both must be timed and recorded, and `start` must have happened.
+  virtual double milliseconds_since(const Event& start) = 0;
 };
 
 /// A `__constant__` variable.
@@ -104,6 +140,11 @@ class Device {
   virtual void upload(void* to, const void* from, std::size_t bytes, Stream stream) = 0;
   /// Returns when the data is in `to`.
   virtual void download(void* to, const void* from, std::size_t bytes, Stream stream) = 0;
+  /// These two take pinned host memory, and return at once.
+  virtual void start_upload(void* to, const void* from, std::size_t bytes, Stream stream) = 0;
+  virtual void start_download(void* to, const void* from, std::size_t bytes, Stream stream) = 0;
+  /// Whether this is ordinary host memory, neither pinned nor managed.
+  virtual bool is_pageable(const void* memory) = 0;
   /// Device to device: `rows` rows of `row_bytes`, with each side's pitch in bytes.
   virtual void copy(void* to, std::size_t to_pitch, const void* from, std::size_t from_pitch,
                     std::size_t row_bytes, std::size_t rows, Stream stream) = 0;
@@ -113,6 +154,34 @@ class Device {
   virtual void wait(Stream stream) = 0;
   /// The device's time, in milliseconds, for the work that `enqueue` puts on the stream.
   virtual double time(const std::function<void()>& enqueue, Stream stream) = 0;
+
+  /// One that does not wait for the default stream.
+  virtual Stream create_stream() = 0;
+  virtual void destroy_stream(Stream stream) noexcept = 0;
+  virtual std::unique_ptr<Event> create_event(bool is_timed) = 0;
+  virtual std::unique_ptr<Graph> create_graph(std::span<const KernelCall> calls) = 0;
+
+  /// Whether the stream's work goes into the caller's CUDA graph. Then nothing may wait for it.
+  virtual bool is_capturing(Stream stream) = 0;
+  /// Runs `work` on a stream of its own and waits for it, even while this thread captures a graph.
+  virtual void outside_capture(const std::function<void(Stream)>& work) = 0;
+
+  /// Name a stretch of this thread's time for profilers. Ranges nest.
+  virtual void begin_range(const char* name) = 0;
+  virtual void end_range() noexcept = 0;
+};
+
+/// A range for the length of a scope.
+class ProfilerRange {
+ public:
+  ProfilerRange(Device& device, const char* name) : device_(device) { device.begin_range(name); }
+  ~ProfilerRange() { device_.end_range(); }
+
+  ProfilerRange(const ProfilerRange&) = delete;
+  ProfilerRange& operator=(const ProfilerRange&) = delete;
+
+ private:
+  Device& device_;
 };
 
 /// The GPUs present. Without a driver or a GPU it is empty, and `why_none` says which.

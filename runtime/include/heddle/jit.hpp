@@ -13,6 +13,7 @@
 #include "heddle/argument.hpp"
 #include "heddle/array.hpp"
 #include "heddle/error.hpp"
+#include "heddle/signature.hpp"
 #include "heddle/target.hpp"
 
 namespace heddle {
@@ -27,6 +28,8 @@ struct JitOptions {
   std::vector<std::filesystem::path> schedules = {};
   /// An array's name, and its memory spaces as a `place` line spells them. These win over all.
   std::vector<std::pair<std::string, std::string>> placements = {};
+  bool line_info = false;    ///< Profilers and compute-sanitizer name the source's lines.
+  bool replay_loops = true;  ///< Long loops of kernels run as CUDA graphs.
 };
 
 /// An entry point to call, from any number of threads. Its copies share their compiled kernels.
@@ -40,6 +43,10 @@ class Function {
         api::argument_of(std::forward<Given>(given))...};
     call(arguments);
   }
+
+  /// The same, for a caller that learns the signature only when it runs.
+  void call(std::span<const api::Argument> arguments) const;
+  const Signature& signature() const;
 
   /// The same function, for calls on another stream or target.
   [[nodiscard]] Function on(Stream stream) const;
@@ -57,7 +64,6 @@ class Function {
   friend Function jit_file(const std::filesystem::path& path, const JitOptions& options);
 
   Function(std::shared_ptr<VariantCache> variants, Target target);
-  void call(std::span<const api::Argument> arguments) const;
 
   std::shared_ptr<VariantCache> variants_;
   api::Backend* backend_;

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <initializer_list>
 #include <memory>
 #include <string>
 #include <vector>
@@ -58,7 +59,30 @@ class Buffer {
 
 class Workspace {
  public:
-  using Extents = std::vector<long long>;
+  /// A shape, of which only the product is kept.
+  class Extents {
+   public:
+    Extents() = default;
+    Extents(std::initializer_list<long long> extents) {
+      for (const long long extent : extents) add(extent);
+    }
+
+    void add(long long extent) {
+      estimate_ *= static_cast<double>(extent);
+      count_ *= static_cast<std::size_t>(extent);
+    }
+
+    std::size_t bytes(std::size_t element_bytes) const {
+      constexpr double kMostElements = 281474976710656.0;  // 2^48
+      if (estimate_ > kMostElements * sizeof(double))
+        throw Error(Error::Kind::program, "an array is too large: it has more than 2^48 elements");
+      return count_ * element_bytes;
+    }
+
+   private:
+    double estimate_ = 1;  ///< Unlike the count, it cannot wrap.
+    std::size_t count_ = 1;
+  };
 
   /// A buffer that belongs in the caller's `result`.
   struct Delivery {
@@ -83,7 +107,7 @@ class Workspace {
   /// The caller's own data, which is never written.
   template <class T>
   static Buffer<T> borrow(const T* data, const Extents& extents) {
-    const std::size_t bytes = bytes_of(extents, sizeof(T));
+    const std::size_t bytes = extents.bytes(sizeof(T));
     return Buffer<T>(
         std::make_shared<Allocation>(Allocation{const_cast<T*>(data), bytes, bytes, Owner::input}));
   }
@@ -91,7 +115,7 @@ class Workspace {
   /// In the caller's `result`, which has this shape, if that is free; else in scratch memory.
   template <class T>
   Buffer<T> allocate(const Extents& extents, T* result = nullptr, bool is_managed = false) {
-    return Buffer<T>(take(bytes_of(extents, sizeof(T)), result, is_managed));
+    return Buffer<T>(take(extents.bytes(sizeof(T)), result, is_managed));
   }
 
   /// Moves the buffer to a copy, unless it alone uses memory that may be written.
@@ -133,19 +157,6 @@ class Workspace {
   // The workspace holds one reference itself.
   static constexpr long kNoUser = 1;
   static constexpr long kOneUser = 2;
-
-  static std::size_t bytes_of(const Extents& extents, std::size_t element_bytes) {
-    constexpr double kMostElements = 281474976710656.0;  // 2^48
-    double estimate = 1;
-    std::size_t bytes = element_bytes;
-    for (const long long extent : extents) {
-      estimate *= static_cast<double>(extent);
-      bytes *= static_cast<std::size_t>(extent);
-    }
-    if (estimate > kMostElements * sizeof(double))
-      throw Error(Error::Kind::program, "an array is too large: it has more than 2^48 elements");
-    return bytes;
-  }
 
   std::shared_ptr<Allocation> copy_of(const Allocation& source, void* result, bool is_managed) {
     std::shared_ptr<Allocation> copy = take(source.bytes, result, is_managed);
