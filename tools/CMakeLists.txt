@@ -1,1 +1,4 @@
 add_subdirectory(heddle)
+if(PROJECT_IS_TOP_LEVEL)
+  add_subdirectory(jit_bench)
+endif()
