@@ -192,6 +192,27 @@ TEST_P(Calls, ComeFromSeveralThreadsWithTheirOwnStreamsAndConstants) {
   EXPECT_LE(weigh.variant_count(), 1);
 }
 
+TEST_P(KernelCalls, FromEightThreadsAllCountAndLeaveNoMemoryBehind) {
+  constexpr int kCalls = 300;
+  const Function add =
+      compile("fn f(x: f32[n], y: f32[n], at: i32[n]) -> (z: f32[n]) { z[i] = x[i] + y[at[i]]; }")
+          .on(thread_stream());
+  const auto work = [&](float step) {
+    Array<float> total = array_of({0, 0});
+    const Array<float> steps = array_of({step, 1});
+    const Array<int> swapped = array_of<int>({1, 0});
+    check(nullptr, target());
+    for (int call = 0; call < kCalls; ++call) add(total, steps, swapped, total);
+    EXPECT_EQ(total.to_vector(thread_stream()), (Floats{kCalls, kCalls * step}));
+  };
+  {
+    std::vector<std::jthread> threads;
+    for (const float step : counting(8)) threads.emplace_back(work, step);
+  }
+  if (GetParam() != "sim") return;
+  EXPECT_NO_THROW(Array<char>({8'000'000}, Memory::device, target()));
+}
+
 TEST_P(KernelCalls, MoveHostDataThroughManagedAndPinnedMemory) {
   for (const char* space : {"managed", "pinned"}) {
     const Function transpose =

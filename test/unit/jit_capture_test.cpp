@@ -23,6 +23,11 @@ class Capture : public testing::Test {
 
   Stream stream() const { return stream_; }
 
+  /// The function outlives the graph.
+  Function compile(std::string_view source) {
+    return functions_.emplace_back(jit(source).on(stream_));
+  }
+
   template <class T = float>
   Array<T> on_gpu(const std::vector<T>& values) const {
     Array<T> array({values.size()}, Memory::device);
@@ -44,12 +49,13 @@ class Capture : public testing::Test {
   void replay() const { EXPECT_EQ(cudaGraphLaunch(instance_, stream_), cudaSuccess); }
 
  private:
+  std::vector<Function> functions_;
   cudaStream_t stream_ = nullptr;
   cudaGraphExec_t instance_ = nullptr;
 };
 
 TEST_F(Capture, TakesAFirstCallAndRunsOnlyWhenReplayed) {
-  const Function twice = jit("fn f(x: f32[n]) = 2 * x;").on(stream());
+  const Function twice = compile("fn f(x: f32[n]) = 2 * x;");
   Array<float> x = on_gpu({1, 2, 3});
   Array<float> y = on_gpu({0, 0, 0});
   capture([&] { twice(x, y); });
@@ -62,12 +68,11 @@ TEST_F(Capture, TakesAFirstCallAndRunsOnlyWhenReplayed) {
 }
 
 TEST_F(Capture, TakesScratchMemoryAndLongLoops) {
-  const Function rotate = jit(R"(
+  const Function rotate = compile(R"(
     fn f(x: f32[n]) -> (u: f32[n]) {
       u = x;
       for t < 100 { u[i] = u.wrap[i + 1] + 1; }
-    })")
-                              .on(stream());
+    })");
   Array<float> u = on_gpu({1, 2, 3});
   rotate(u, u);
   capture([&] { rotate(u, u); });
@@ -78,7 +83,7 @@ TEST_F(Capture, TakesScratchMemoryAndLongLoops) {
 
 TEST_F(Capture, LeavesAReplaysFaultToTheNextCheck) {
   const Function gather =
-      jit("fn f(x: f32[n], at: i32[m]) -> (y: f32[m]) {\n y[i] = x[at[i]];\n}").on(stream());
+      compile("fn f(x: f32[n], at: i32[m]) -> (y: f32[m]) {\n y[i] = x[at[i]];\n}");
   const Array<float> x = on_gpu({5, 6, 7});
   Array<int> at = on_gpu<int>({0, 3});
   Array<float> y = on_gpu({0, 0});
@@ -95,9 +100,8 @@ TEST_F(Capture, LeavesAReplaysFaultToTheNextCheck) {
 
 TEST_F(Capture, SurvivesTheCallsThatItRefuses) {
   const Function halve =
-      jit("fn f(x: f32[n]) -> (y: f32[n]) {\n y = x;\n while max(y) > 1 { y = y / 2; }\n}")
-          .on(stream());
-  const Function twice = jit("fn f(x: f32[n]) = 2 * x;").on(stream());
+      compile("fn f(x: f32[n]) -> (y: f32[n]) {\n y = x;\n while max(y) > 1 { y = y / 2; }\n}");
+  const Function twice = compile("fn f(x: f32[n]) = 2 * x;");
   const Array<float> x = on_gpu({1, 2, 3});
   Array<float> y = on_gpu({0, 0, 0});
   Floats on_host(3);

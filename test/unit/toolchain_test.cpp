@@ -124,6 +124,19 @@ TEST_F(Nvrtc, KeepsWarningsThroughTheCache) {
   EXPECT_EQ(entry_count(), 1);
 }
 
+TEST_F(Nvrtc, GivesOnlyACubinTheInstructionsOfSm90a) {
+  const std::string source =
+      R"(extern "C" __global__ void fence() { asm volatile("wgmma.fence.sync.aligned;"); })";
+  EXPECT_TRUE(compile_for_gpu(source, 90, Output::cubin).image.starts_with(kElfMagic));
+  EXPECT_TRUE(contains(compile_for_gpu(kScale, 90, Output::ptx).image, ".target sm_90\n"));
+}
+
+TEST_F(Nvrtc, RecordsLinesOnlyOnRequest) {
+  const std::string source = std::string("#line 7 \"scale.hd\"\n").append(kScale);
+  EXPECT_FALSE(contains(compile_for_gpu(source, 80, Output::cubin).image, "scale.hd"));
+  EXPECT_TRUE(contains(compile_for_gpu(source, 80, Output::cubin, true).image, "scale.hd"));
+}
+
 TEST_F(Nvrtc, KeysOnSourceArchitectureAndOutput) {
   compile_for_gpu(kScale, 80, Output::ptx);
   compile_for_gpu(kScale, 80, Output::cubin);

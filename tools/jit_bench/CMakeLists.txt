@@ -13,7 +13,7 @@ target_link_libraries(heddle_cudart INTERFACE
 
 add_custom_command(
   OUTPUT baseline.o
-  COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -O2 -arch=sm_75 -Xcompiler=-fPIC
+  COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -O2 -arch=all-major -Xcompiler=-fPIC
           -c ${CMAKE_CURRENT_SOURCE_DIR}/baseline.cu -o baseline.o
   DEPENDS baseline.cu baseline.hpp
   VERBATIM)
