@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <iterator>
 
 #include "emit/device_headers.hpp"
 #include "emit/printer.hpp"
@@ -42,7 +43,8 @@ void quote_source(const ir::Op& kernel, Printer& printer) {
   if (lines.size() > kMostLines) printer.comment("     | ...");
 }
 
-void print_kernel(const lower::Kernel& kernel, Printer& printer) {
+/// `qualifiers` go before `__global__`.
+void print_kernel(const lower::Kernel& kernel, std::string_view qualifiers, Printer& printer) {
   const plan::Kernel& plan = *kernel.plan;
   quote_source(*plan.op, printer);
   printer.comment(
@@ -50,9 +52,36 @@ void print_kernel(const lower::Kernel& kernel, Printer& printer) {
   std::vector<lower::VariablePtr> parameters;
   for (const lower::Argument& argument : kernel.arguments) parameters.push_back(argument.parameter);
   printer.line(
-      fmt::format("extern \"C\" __global__ void __launch_bounds__({})", plan.mapping.threads()));
+      fmt::format("{}__global__ void __launch_bounds__({})", qualifiers, plan.mapping.threads()));
   printer.function(printer.names.of(*kernel.name), parameters, kernel.body, true);
   printer.line("");
+}
+
+/// The kernel's text, with a body that is empty unless the preprocessor finds the condition true.
+std::string with_body_only_if(std::string kernel, std::string_view condition) {
+  if (condition.empty()) return kernel;
+  const std::size_t head_end = kernel.find("{\n", kernel.find("__global__ void"));
+  kernel.insert(kernel.rfind("}\n"), "#endif\n");
+  return kernel.insert(head_end + 2, fmt::format("#if {}\n", condition));
+}
+
+/// What a launcher with these calls needs.
+std::vector<std::string> host_includes(const plan::Plan& plan, const Printer& printer) {
+  std::vector<std::string> lines;
+  if (printer.calls().contains("printf")) lines.emplace_back("#include <cstdio>\n");
+  lines.emplace_back("#include \"heddle/launcher.hpp\"");
+  if (!plan.constants.empty()) lines.emplace_back("#include \"heddle/launcher_constants.hpp\"");
+  if (printer.calls().contains("heddle::bind_texture"))
+    lines.emplace_back("#include \"heddle/launcher_textures.hpp\"");
+  return lines;
+}
+
+std::vector<std::string> device_includes(const lower::Lowered& lowered, const Printer& printer) {
+  std::vector<std::string> lines;
+  for (const std::string_view header :
+       device_headers(printer.calls(), !lowered.fault_numbers.empty()))
+    lines.push_back(fmt::format("#include \"heddle/device/{}.cuh\"", header));
+  return lines;
 }
 
 void print_launcher(const lower::Lowered& lowered, Printer& printer) {
@@ -97,7 +126,8 @@ Cuda emit_cuda(const lower::Lowered& lowered, bool has_line_info) {
   if (!plan.constants.empty()) printer.line("");
   for (const lower::Kernel& kernel : lowered.kernels)
     cuda.kernel_names.push_back(printer.names.declare(*kernel.name));
-  for (const lower::Kernel& kernel : lowered.kernels) print_kernel(kernel, printer);
+  for (const lower::Kernel& kernel : lowered.kernels)
+    print_kernel(kernel, "extern \"C\" ", printer);
   const std::string kernels = printer.take();
   print_launcher(lowered, printer);
   const std::string launcher = printer.take();
@@ -106,20 +136,38 @@ Cuda emit_cuda(const lower::Lowered& lowered, bool has_line_info) {
                               plan.function.name, file_name(*plan.function.location.file),
                               plan.target.capability, describe_sizes(plan)));
   printer.line("");
-  for (const std::string_view header :
-       device_headers(printer.calls(), !lowered.fault_numbers.empty()))
-    printer.line(fmt::format("#include \"heddle/device/{}.cuh\"", header));
+  for (const std::string& line : device_includes(lowered, printer)) printer.line(line);
   printer.line("");
   printer.line("#ifndef __CUDACC_RTC__");
-  if (printer.calls().contains("printf")) printer.line("#include <cstdio>\n");
-  printer.line("#include \"heddle/launcher.hpp\"");
-  if (!plan.constants.empty()) printer.line("#include \"heddle/launcher_constants.hpp\"");
-  if (printer.calls().contains("heddle::bind_texture"))
-    printer.line("#include \"heddle/launcher_textures.hpp\"");
+  for (const std::string& line : host_includes(plan, printer)) printer.line(line);
   printer.line("#endif\n\nusing namespace heddle::types;\n");
   cuda.text = printer.take() + plan.function.imported_source + kernels +
               "#ifndef __CUDACC_RTC__\n" + launcher + "#endif\n";
   return cuda;
+}
+
+Section emit_section(const lower::Lowered& lowered, std::string_view device_condition,
+                     bool has_line_info) {
+  const plan::Plan& plan = *lowered.plan;
+  Section section;
+  Printer printer;
+  printer.has_line_info = has_line_info;
+  for (const plan::ConstantArray& constant : plan.constants) {
+    lower::Variable symbol = *lowered.constant_symbols.at(constant.array);
+    symbol.hint = printer.names.declare(*lowered.constant_symbols.at(constant.array));
+    section.constants.push_back(std::move(symbol));
+  }
+  for (const lower::Kernel& kernel : lowered.kernels) printer.names.declare(*kernel.name);
+  for (const lower::Kernel& kernel : lowered.kernels) {
+    print_kernel(kernel, "", printer);
+    section.text += with_body_only_if(printer.take(), device_condition);
+  }
+  const lower::Launcher launcher = lower::lower_launcher(lowered);
+  printer.function("void launch", launcher.parameters, launcher.body, false);
+  section.text += printer.take();
+  section.includes = device_includes(lowered, printer);
+  std::ranges::move(host_includes(plan, printer), std::back_inserter(section.includes));
+  return section;
 }
 
 }  // namespace heddle::emit

@@ -170,6 +170,14 @@ const Signature& Program::signature() const { return state_->signature; }
 
 const std::string& Program::warnings() const { return state_->warnings; }
 
+std::vector<std::filesystem::path> Program::files() const {
+  std::vector<std::filesystem::path> files;
+  for (const auto& module : state_->modules->all()) files.emplace_back(module->source.name());
+  for (const auto& schedule : state_->schedule_files) files.emplace_back(schedule->name());
+  std::erase(files, "--place");
+  return files;
+}
+
 std::vector<HostArray> Program::interpret(const std::vector<HostArray>& arguments,
                                           const Sizes& sizes) const {
   std::vector<HostArray> results;

@@ -51,6 +51,8 @@ class Program {
   const Signature& signature() const;
   /// Empty, or complete diagnostics.
   const std::string& warnings() const;
+  /// The files that it was read from: the source, its imports and the schedules.
+  std::vector<std::filesystem::path> files() const;
 
   std::string emit(const EmitOptions& options) const;
   /// For the target and sizes of `options`. It needs the library heddle_explain, and no GPU.
@@ -61,6 +63,7 @@ class Program {
                                    const Sizes& sizes) const;
 
  private:
+  friend class OfflineBuild;
   friend class ResidentCall;
   friend class VariantCache;
   struct State;

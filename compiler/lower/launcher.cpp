@@ -36,6 +36,20 @@ bool is_buffer(const Expr& expr) {
   return expr->variable && expr->variable->kind == Variable::Kind::object;
 }
 
+/// The first step at which the host waits for the device, at any depth.
+const Fetch* first_fetch(const Steps& steps) {
+  for (const Step& step : steps) {
+    const Fetch* found = std::get_if<Fetch>(&step.action);
+    if (const auto* loop = std::get_if<Loop>(&step.action)) found = first_fetch(loop->body);
+    if (const auto* branch = std::get_if<Branch>(&step.action)) {
+      found = first_fetch(branch->if_true);
+      if (found == nullptr) found = first_fetch(branch->if_false);
+    }
+    if (found != nullptr) return found;
+  }
+  return nullptr;
+}
+
 class LauncherWriter {
  public:
   explicit LauncherWriter(const Lowered& lowered)
@@ -43,6 +57,7 @@ class LauncherWriter {
 
   Launcher run() {
     declare_parameters();
+    if (const Fetch* fetch = first_fetch(lowered_.steps)) refuse_capture(*fetch);
     const auto workspace = std::make_shared<Variable>(object("workspace", "heddle::CudaWorkspace"));
     workspace_ = use(workspace);
     Statements body = code_.nested([&] {
@@ -92,6 +107,14 @@ class LauncherWriter {
             add_parameter({result.name + "_count", Variable::Kind::output, DType::i64}));
     }
     stream_ = add_parameter(object("stream", "cudaStream_t"));
+  }
+
+  /// Before any work is enqueued, so that the caller's capture stays as it was.
+  void refuse_capture(const Fetch& fetch) {
+    const ir::Site site{fetch.op->location,
+                        {"the host must wait for this value, so a graph cannot capture the call"}};
+    code_.evaluate(
+        call("heddle::refuse_capture_of_wait", DType::boolean, {stream_, message_of(site)[0]}));
   }
 
   void declare_faults() {

@@ -6,8 +6,12 @@ file(GLOB header_names CONFIGURE_DEPENDS RELATIVE ${include_root} LIST_DIRECTORI
   ${include_root}/heddle/device_limits.hpp
   ${include_root}/heddle/dtype.hpp
   ${include_root}/heddle/error.hpp
+  ${include_root}/heddle/executable.hpp
+  ${include_root}/heddle/host_array.hpp
   ${include_root}/heddle/launcher*.hpp
   ${include_root}/heddle/managed_ledger.hpp
+  ${include_root}/heddle/offline.h
+  ${include_root}/heddle/signature.hpp
   ${include_root}/heddle/texture*.hpp
   ${include_root}/heddle/workspace.hpp)
 list(TRANSFORM header_names PREPEND ${include_root}/ OUTPUT_VARIABLE header_paths)

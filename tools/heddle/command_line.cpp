@@ -14,6 +14,7 @@ constexpr const char* kOverview = R"(Examples:
   heddle run blur.hd img=photo.png taps=taps.csv -o out=soft.png
   heddle run vector_add.hd x=10 y=20 --size n=1048576 --verify
   heddle emit convolve.hd -o convolve.cu
+  heddle build heat2d.hd -o heat
   heddle explain convolve.hd --place weights=constant --arch sm_90
 
 Exit status: 0 success; 1 a fault in the program or its input; 2 wrong usage;
@@ -82,6 +83,11 @@ void add_seed_option(CLI::App& command, Options& options) {
       ->type_name("N");
 }
 
+void add_line_info_option(CLI::App& command, Options& options) {
+  command.add_flag("--line-info", options.resident.line_info,
+                   "Let profilers and compute-sanitizer name the lines of the .hd file");
+}
+
 void add_call_options(CLI::App& command, Options& options, const std::string& device_help) {
   add_source_options(command, options);
   command.add_option("VALUES", options.arguments.values, "A value for each parameter")
@@ -94,8 +100,7 @@ void add_call_options(CLI::App& command, Options& options, const std::string& de
   command.add_flag_callback(
       "--symbolic", [&options] { options.resident.size_policy = SizePolicy::symbolic; },
       "Run the kernels that serve all sizes, as emit writes them");
-  command.add_flag("--line-info", options.resident.line_info,
-                   "Let profilers and compute-sanitizer name the lines of the .hd file");
+  add_line_info_option(command, options);
   command.add_flag("--verify", options.verify, "Compare the results with the interpreter's");
   command.add_flag("--json", options.json, "Print one JSON object");
   command.footer(kValueForms);
@@ -104,6 +109,12 @@ void add_call_options(CLI::App& command, Options& options, const std::string& de
 void add_profile_options(CLI::App& command, Options& options) {
   add_call_options(command, options, "gpu (the default), gpu:N or sim (the simulator)");
   command.add_option("--trace", options.trace_file, "Write a timeline for Perfetto or Chrome")
+      ->type_name("PATH");
+}
+
+void add_depfile_option(CLI::App& command, Options& options) {
+  command
+      .add_option("--depfile", options.depfile, "Write a Make rule with the files that were read")
       ->type_name("PATH");
 }
 
@@ -130,6 +141,26 @@ void add_emit_options(CLI::App& command, Options& options) {
   add_architecture_option(command, options);
   command.add_flag("--standalone", options.standalone,
                    "Paste in Heddle's headers, so that plain nvcc -c compiles the file");
+  add_line_info_option(command, options);
+  add_depfile_option(command, options);
+}
+
+void add_build_options(CLI::App& command, Options& options) {
+  add_source_options(command, options);
+  command.add_option("-o,--output", options.emitted_file, "The executable, or a library's folder")
+      ->required()
+      ->type_name("PATH");
+  CLI::Option* library =
+      command.add_flag("--library", options.library, "Write NAME.h, NAME.cu and libNAME.a");
+  command.add_option("--name", options.library_name, "The name of a library's files and functions")
+      ->needs(library)
+      ->type_name("NAME");
+  add_size_option(command, options);
+  add_repeatable(command, "--arch", options.architectures, "sm_NN",
+                 "A target; may repeat (default: the GPU here, else sm_75)");
+  add_line_info_option(command, options);
+  add_depfile_option(command, options);
+  command.add_option("--nvcc", options.nvcc, "The CUDA compiler")->type_name("PATH");
 }
 
 void add_explain_options(CLI::App& command, Options& options) {
@@ -148,6 +179,7 @@ void add_commands(CLI::App& app, Options& options, Command& chosen) {
   add_call_options(add("run", run, "Compile a program and run it"), options,
                    "auto (the default), gpu, gpu:N, cpu (the interpreter) or sim (the simulator)");
   add_emit_options(add("emit", emit, "Write a program's CUDA, or an earlier stage"), options);
+  add_build_options(add("build", build, "Make an executable or a library, through nvcc"), options);
   add_explain_options(add("explain", explain, "Say what the compiler chose, and what it costs"),
                       options);
   add_source_options(add("check", check, "Report a file's errors and warnings"), options);

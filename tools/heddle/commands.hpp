@@ -26,6 +26,12 @@ struct Options {
   std::string architecture;
   bool standalone = false;
   std::filesystem::path emitted_file;
+  std::filesystem::path depfile;
+
+  bool library = false;
+  std::string library_name;
+  std::vector<std::string> architectures;
+  std::filesystem::path nvcc;
 };
 
 /// A command reports failure by throwing.
@@ -33,6 +39,7 @@ using Command = void (*)(const Options&);
 
 void run(const Options& options);
 void emit(const Options& options);
+void build(const Options& options);
 void explain(const Options& options);
 void check(const Options& options);
 void bench(const Options& options);

@@ -1,44 +1,36 @@
 #include <fmt/core.h>
 
-#include <system_error>
-
 #include "commands.hpp"
 #include "device_choice.hpp"
-#include "files/whole_file.hpp"
 #include "heddle/error.hpp"
 #include "values/sizes.hpp"
+#include "written_files.hpp"
 
 namespace heddle::cli {
-namespace {
-
-void check_emitted_file(const Options& options) {
-  std::error_code ignored;
-  if (std::filesystem::equivalent(options.emitted_file, options.file, ignored)) {
-    throw Error(Error::Kind::usage,
-                fmt::format("-o would overwrite the source file '{}'", options.file.string()));
-  }
-  check_output_path(options.emitted_file);
-}
-
-}  // namespace
 
 void emit(const Options& options) {
   const bool to_file = !options.emitted_file.empty();
-  if (to_file) check_emitted_file(options);
+  const bool has_depfile = !options.depfile.empty();
+  if (has_depfile && !to_file) throw Error(Error::Kind::usage, "--depfile needs -o");
   const DeviceLimits target = choose_target(options.architecture);
   const Program program = load_program(options);
+  if (to_file) check_written_path(options.emitted_file, program);
+  if (has_depfile) check_written_path(options.depfile, program);
+
   const std::string text =
       program.emit({.stage = options.stage,
                     .target = target,
                     .sizes = parse_sizes(program.signature(), options.arguments.sizes),
-                    .standalone = options.standalone});
+                    .standalone = options.standalone,
+                    .line_info = options.resident.line_info});
   if (!to_file) {
     fmt::print("{}", text);
     return;
   }
-  OutputFile file(options.emitted_file);
-  file.write(text);
-  file.commit();
+  std::vector<WrittenFile> files = {{options.emitted_file, text}};
+  if (has_depfile)
+    files.push_back({options.depfile, dependency_rule(options.emitted_file, program)});
+  write_whole(files);
 }
 
 }  // namespace heddle::cli

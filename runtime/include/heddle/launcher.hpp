@@ -3,23 +3,15 @@
 #pragma once
 
 #include <cstring>
-#include <sstream>
 #include <string>
-#include <vector>
+#include <utility>
 
-#include "heddle/device/fault_record.cuh"
+#include "heddle/launcher_faults.hpp"
 #include "heddle/launcher_managed.hpp"
+#include "heddle/launcher_memory.hpp"
 #include "heddle/workspace.hpp"
 
 namespace heddle {
-
-template <class... Parts>
-[[noreturn]] void fail(const Parts&... parts) {
-  std::ostringstream message;
-  message.imbue(std::locale::classic());
-  (message << ... << parts);
-  throw SourceError(message.str());
-}
 
 inline void check_size(const char* name, long long size) {
   if (size >= 0 && size <= (1LL << 48)) return;
@@ -55,9 +47,7 @@ class Memory : public StreamMemory {
 
   void* allocate(std::size_t bytes, bool is_managed) final {
     if (is_managed) return prefetched(allocate_managed(bytes, stream_), bytes);
-    void* memory = nullptr;
-    check(cudaMallocAsync(&memory, std::max<std::size_t>(bytes, 1), stream_), "cudaMallocAsync");
-    return memory;
+    return allocate_scratch(bytes, stream_);
   }
 
   void release(void* memory, bool is_managed) noexcept final {
@@ -96,48 +86,55 @@ class CudaWorkspace : private cudart::Memory, public Workspace {
   using Workspace::allocate;
 };
 
+/// For a call that must wait for its kernels. `message` names the line that needs their result.
+inline void refuse_capture_of_wait(cudaStream_t stream, const char* message) {
+  if (cudart::is_capturing(stream)) fail(message);
+}
+
 /// The record in which a call's kernels report their first fault.
 class Faults {
  public:
-  /// The parts of each site's message. The fault's numbers go between them.
-  Faults(CudaWorkspace& workspace, std::vector<std::vector<const char*>> messages)
+  Faults(CudaWorkspace& workspace, FaultMessages messages)
       : workspace_(workspace),
-        record_(workspace.allocate<Fault>({})),
-        messages_(std::move(messages)) {
-    cudart::check(cudaMemsetAsync(record(), 0, sizeof(Fault), workspace.stream()),
+        messages_(std::move(messages)),
+        is_captured_(cudart::is_capturing(workspace.stream())) {
+    if (is_captured_) {
+      record_ = cudart::GraphFaults::instance().record_for(messages_);
+      return;
+    }
+    buffer_ = workspace.allocate<Fault>({});
+    record_ = buffer_.data();
+    cudart::check(cudaMemsetAsync(record_, 0, sizeof(Fault), workspace.stream()),
                   "cudaMemsetAsync");
   }
 
-  Fault* record() const { return record_.data(); }
+  Fault* record() const { return record_; }
 
-  /// Waits for the stream, and throws if a kernel has found a fault.
-  void check() const { throw_if_found(workspace_.fetch(record())); }
+  /// Waits for the stream, and throws if a kernel has found a fault. In a capture, that is left to
+  /// check_graphs.
+  void check() const {
+    if (!is_captured_) throw_if_found(workspace_.fetch(record_), messages_);
+  }
 
   /// The same, and reads a scalar in the same wait.
   template <class T>
   T fetch(const T* scalar) const {
-    cudart::check(cudaMemcpyAsync(&record()->fetched, scalar, sizeof(T), cudaMemcpyDefault,
+    cudart::check(cudaMemcpyAsync(&record_->fetched, scalar, sizeof(T), cudaMemcpyDefault,
                                   workspace_.stream()),
                   "cudaMemcpyAsync");
-    const Fault fault = workspace_.fetch(record());
-    throw_if_found(fault);
+    const Fault fault = workspace_.fetch(record_);
+    throw_if_found(fault, messages_);
     T value{};
     std::memcpy(&value, &fault.fetched, sizeof value);
     return value;
   }
 
  private:
-  void throw_if_found(const Fault& fault) const {
-    if (fault.site == 0) return;
-    const std::vector<const char*>& parts = messages_[fault.site - 1];
-    if (parts.size() == 1) fail(parts[0]);
-    if (parts.size() == 2) fail(parts[0], fault.index, parts[1]);
-    fail(parts[0], fault.index, parts[1], fault.extent, parts[2]);
-  }
-
   CudaWorkspace& workspace_;
-  Buffer<Fault> record_;
-  std::vector<std::vector<const char*>> messages_;
+  FaultMessages messages_;
+  bool is_captured_;
+  Buffer<Fault> buffer_;
+  Fault* record_ = nullptr;
 };
 
 }  // namespace heddle

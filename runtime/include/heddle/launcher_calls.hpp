@@ -35,11 +35,28 @@ inline int device_attribute(cudaDeviceAttr attribute) {
   return value;
 }
 
-/// A graph would replay its launches long after their textures and constants had been reused.
-inline void refuse_capture(cudaStream_t stream, const std::string& memory) {
+inline bool is_capturing(cudaStream_t stream) {
   cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
   check(cudaStreamIsCapturing(stream, &status), "cudaStreamIsCapturing");
-  if (status == cudaStreamCaptureStatusNone) return;
+  return status != cudaStreamCaptureStatusNone;
+}
+
+/// While it lives, this thread may allocate and wait without spoiling a capture that is under way.
+class BesideCapture {
+ public:
+  BesideCapture() { forgive(cudaThreadExchangeStreamCaptureMode(&mode_)); }
+  ~BesideCapture() { forgive(cudaThreadExchangeStreamCaptureMode(&mode_)); }
+
+  BesideCapture(const BesideCapture&) = delete;
+  BesideCapture& operator=(const BesideCapture&) = delete;
+
+ private:
+  cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
+};
+
+/// A graph would replay its launches long after such memory had been reused.
+inline void refuse_capture(cudaStream_t stream, const std::string& memory) {
+  if (!is_capturing(stream)) return;
   throw Error(Error::Kind::usage, "a graph cannot capture a call that uses " + memory + " memory");
 }
 

@@ -12,7 +12,8 @@
 
 namespace heddle {
 
-inline void* allocate_managed(std::size_t bytes, cudaStream_t /*stream*/) {
+inline void* allocate_managed(std::size_t bytes, cudaStream_t stream) {
+  cudart::refuse_capture(stream, "managed");
   std::size_t free_bytes = 0;
   std::size_t total_bytes = 0;
   cudart::check(cudaMemGetInfo(&free_bytes, &total_bytes), "cudaMemGetInfo");

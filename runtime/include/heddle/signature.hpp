@@ -15,7 +15,7 @@ namespace heddle {
 using Sizes = std::vector<std::int64_t>;
 
 /// No size may be larger, which lets the compiler prove that index arithmetic cannot wrap.
-constexpr std::int64_t kLargestSize = std::int64_t{1} << 48;
+inline constexpr std::int64_t kLargestSize = std::int64_t{1} << 48;
 
 /// One axis of a parameter or result.
 struct Extent {
