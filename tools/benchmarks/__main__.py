@@ -8,13 +8,14 @@ import sys
 import tempfile
 import time
 from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 
 from devtools.build import Build
-from devtools.process import DevError
+from devtools.process import CORES, DevError
 
 try:
-    from benchmarks import cub, report
+    from benchmarks import cub, libraries, report
     from benchmarks.chart import write_chart
     from benchmarks.measure import Settings, measure_machine, measure_workload
     from benchmarks.results import Row
@@ -37,9 +38,9 @@ def parse_arguments() -> argparse.Namespace:
     add("--heddle", type=Path, help="the binary to time; default: build build/bin/heddle")
     add(
         "--peers",
-        choices=["best", "quick", "all"],
+        choices=["none", "best", "quick", "all"],
         default="quick",
-        help="the one known to be fastest; also those quick to compile (default); "
+        help="none; the one known to be fastest; also those quick to compile (default); "
         "also torch.compile's max-autotune",
     )
     add(
@@ -51,6 +52,7 @@ def parse_arguments() -> argparse.Namespace:
         help="further arguments for heddle, which the report will mention",
     )
     add("--timeout", type=float, default=30, help="seconds for each run of heddle (30)")
+    add("--offline", action="store_true", help="also time `heddle build`, with and without --size")
     add("--rehearse", action="store_true", help="only check results: tiny sizes, no GPU")
 
     arguments = parser.parse_args()
@@ -58,6 +60,8 @@ def parse_arguments() -> argparse.Namespace:
     arguments.extras = {name: shlex.split(text) for name, _, text in extras}
     if unknown := [name for name in [*arguments.names, *arguments.extras] if name not in WORKLOADS]:
         parser.error(f"no workload is called {unknown[0]}; there are {', '.join(WORKLOADS)}")
+    if arguments.offline and arguments.rehearse:
+        parser.error("--offline needs a GPU, so it cannot be rehearsed")
     if arguments.heddle and not arguments.heddle.is_file():
         parser.error(f"{arguments.heddle} does not exist")
     return arguments
@@ -79,6 +83,19 @@ def measure_apart(worker: Worker, name: str, settings: Settings) -> Row:
             return Row(name, workload.sizes, workload.target, failure=str(error))
 
 
+def start_offline_builds(
+    pool: ThreadPoolExecutor, names: Sequence[str], settings: Settings
+) -> dict[str, Future[None]]:
+    if not (folder := settings.offline_folder):
+        return {}
+
+    def build(name: str) -> None:
+        arguments = settings.heddle_arguments.get(name, ())
+        libraries.build(settings.heddle, name, WORKLOADS[name].extents, arguments, folder / name)
+
+    return {name: pool.submit(build, name) for name in names}
+
+
 def run_benchmarks(names: Sequence[str], settings: Settings, out: Path) -> list[Row]:
     command = shlex.join(["tools/bench", *sys.argv[1:]])
     with_cub = [
@@ -86,15 +103,24 @@ def run_benchmarks(names: Sequence[str], settings: Settings, out: Path) -> list[
     ]
     rows = []
     # The library is not put in /dev/shm, from where code often may not be loaded.
-    with tempfile.TemporaryDirectory() as cub_folder, contextlib.closing(Worker()) as worker:
+    with (
+        tempfile.TemporaryDirectory() as cub_folder,
+        contextlib.closing(Worker()) as worker,
+        # Two cores stay free, so that the builds do not hold up the launches that are timed.
+        ThreadPoolExecutor(max(CORES - 2, 1)) as pool,
+    ):
         cub_build = cub.start_build(Path(cub_folder)) if with_cub else None
         machine = worker.call(PEER_SECONDS, measure_machine, settings)
+        builds = start_offline_builds(pool, names, settings)
         print(f"{report.describe(machine)}\n\n{report.table_header()}")
         for name in names:
             start = time.monotonic()
             if cub_build and name in with_cub:
                 cub_build.wait()
+            build_error = builds[name].exception() if builds else None
             row = measure_apart(worker, name, settings)
+            if build_error:
+                row.failure = f"an offline build failed: {build_error}"
             rows.append(row)
             line = f"{report.table_row(row, machine)} ({time.monotonic() - start:.0f} s)"
             print(line, *report.remarks(row), sep="\n")
@@ -106,6 +132,7 @@ def run_benchmarks(names: Sequence[str], settings: Settings, out: Path) -> list[
 
 def main() -> None:
     arguments = parse_arguments()
+    offline_folder = tempfile.TemporaryDirectory(prefix="heddle-offline-")
     try:
         if not arguments.heddle:
             Build().compile_heddle()
@@ -115,11 +142,16 @@ def main() -> None:
             heddle_timeout=arguments.timeout,
             peers=arguments.peers,
             rehearsal=arguments.rehearse,
+            offline_folder=Path(offline_folder.name) if arguments.offline else None,
         )
         arguments.out.mkdir(parents=True, exist_ok=True)
         rows = run_benchmarks(arguments.names or list(WORKLOADS), settings, arguments.out)
     except (DevError, WorkerError) as error:
         sys.exit(f"tools/bench: {error}")
+    finally:
+        offline_folder.cleanup()
+    if table := report.offline_table(rows):
+        print(f"\n{table}")
     print(f"\n{report.conclusion(rows)}\nThe table, its JSON and the chart are in {arguments.out}")
     sys.exit(1 if any(row.failure for row in rows) else 0)
 

@@ -14,6 +14,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from benchmarks import libraries, offline
 from benchmarks.checks import difference
 from benchmarks.peers import Peer
 from benchmarks.results import Machine, Row
@@ -38,10 +39,14 @@ class Settings:
     """Further arguments, by workload."""
     heddle_timeout: float
     peers: str
-    """`best`, `quick` or `all`."""
+    """`none`, `best`, `quick` or `all`."""
     rehearsal: bool
+    offline_folder: Path | None
+    """Holds a folder of offline builds for each workload, if they are to be timed."""
 
     def peers_of(self, workload: Workload) -> Sequence[Peer]:
+        if self.peers == "none":
+            return []
         peers = [
             peer
             for peer in workload.peers
@@ -140,6 +145,19 @@ def run_heddle(
     return None if settings.rehearsal else json.loads(run.stdout)["median_ms"], results
 
 
+def time_offline_builds(
+    workload: Workload, inputs: Mapping[str, Tensor], jit: Sequence[Tensor], folder: Path, row: Row
+) -> None:
+    for kind in libraries.KINDS:
+        try:
+            prepared = offline.prepare(workload, inputs, jit, folder, kind)
+            if text := differences(workload, list(inputs.values()), prepared.results, jit):
+                raise libraries.OfflineError(f"it disagrees with the JIT: {text}")
+            row.offline_ms[kind] = median_ms(prepared.call, prepared.timer)
+        except (libraries.OfflineError, OSError) as error:
+            row.failure = f"the {kind} build failed: {error}"
+
+
 def note_conditions(workload: Workload, settings: Settings, row: Row) -> None:
     if arguments := settings.heddle_arguments.get(workload.name):
         row.notes.append(f"Heddle ran with `{shlex.join(arguments)}`")
@@ -161,10 +179,9 @@ def measure_workload(name: str, settings: Settings, folder: Path) -> Row:
     arrays = list(inputs.values())
 
     expected = time_peers(workload, arrays, settings, row)
-    if not row.peer_ms:
+    if settings.peers != "none" and not row.peer_ms:
         row.failure = "no peer ran"
         return row
-    row.least_bytes = sum(array.nbytes for array in [*arrays, *expected])
     note_conditions(workload, settings, row)
 
     torch.cuda.empty_cache()
@@ -173,6 +190,9 @@ def measure_workload(name: str, settings: Settings, folder: Path) -> Row:
     except HeddleError as error:
         row.failure = str(error)
         return row
-    if text := differences(workload, arrays, results, expected):
+    row.least_bytes = sum(array.nbytes for array in [*arrays, *(expected or results)])
+    if expected and (text := differences(workload, arrays, results, expected)):
         row.failure = f"wrong result: {text}"
+    elif settings.offline_folder:
+        time_offline_builds(workload, inputs, results, settings.offline_folder / name, row)
     return row

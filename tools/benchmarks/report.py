@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
+from benchmarks.libraries import KINDS
 from benchmarks.results import Machine, Row, geometric_mean
 
 COLUMNS = (
@@ -18,6 +19,9 @@ COLUMNS = (
     "Verdict",
     "Share of copy",
 )
+OFFLINE_COLUMNS = ("Workload", "JIT ms", "Fixed ms", "Over JIT", "Symbolic ms", "Over JIT")
+OFFLINE_TARGET = 1.05
+"""The most that a build with fixed sizes should take, over the JIT's time."""
 
 
 def figure(value: float | None, form: str) -> str:
@@ -28,8 +32,8 @@ def table_line(cells: Iterable[str]) -> str:
     return f"| {' | '.join(cells)} |"
 
 
-def table_header() -> str:
-    return f"{table_line(COLUMNS)}\n{table_line('---' for _ in COLUMNS)}"
+def table_header(columns: Sequence[str] = COLUMNS) -> str:
+    return f"{table_line(columns)}\n{table_line('---' for _ in columns)}"
 
 
 def table_row(row: Row, machine: Machine) -> str:
@@ -67,6 +71,22 @@ def conclusion(rows: Sequence[Row]) -> str:
     )
 
 
+def offline_table(rows: Sequence[Row]) -> str:
+    """Empty if no offline build was timed."""
+    timed = [row for row in rows if row.offline_ms]
+    if not timed:
+        return ""
+    lines = [table_header(OFFLINE_COLUMNS)]
+    for row in timed:
+        pairs = [(row.offline_ms.get(kind), row.offline_over_jit(kind)) for kind in KINDS]
+        figures = [row.heddle_ms, *(value for pair in pairs for value in pair)]
+        lines.append(table_line([row.name, *(figure(value, ".3f") for value in figures)]))
+    ratios = [ratio for row in timed if (ratio := row.offline_over_jit("fixed"))]
+    met = sum(ratio <= OFFLINE_TARGET for ratio in ratios)
+    verdict = f"Fixed builds within {OFFLINE_TARGET} x the JIT's time: {met} of {len(ratios)}."
+    return "\n".join([*lines, "", verdict])
+
+
 def markdown(rows: Sequence[Row], machine: Machine, command: str) -> str:
     legend = (
         "Ratio is the best peer's time over Heddle's. Share of copy is Heddle's bandwidth over the "
@@ -76,6 +96,7 @@ def markdown(rows: Sequence[Row], machine: Machine, command: str) -> str:
         f"`{command}` on {describe(machine)}",
         "\n".join([table_header(), *(table_row(row, machine) for row in rows)]),
         f"{conclusion(rows)} {legend}",
+        offline_table(rows),
         "\n".join(remark for row in rows for remark in remarks(row)),
     ]
     return "\n\n".join(filter(None, paragraphs)) + "\n"

@@ -25,6 +25,8 @@ class Row:
     target: float
     heddle_ms: float | None = None
     peer_ms: dict[str, float] = field(default_factory=dict)
+    offline_ms: dict[str, float] = field(default_factory=dict)
+    """By the kind of build."""
     least_bytes: int = 0
     """Each input read once, and each result written once."""
     failure: str = ""
@@ -51,6 +53,12 @@ class Row:
         if self.ratio is None:
             return "FAILED" if self.failure else "right"
         return "met" if self.ratio >= self.target else "missed"
+
+    def offline_over_jit(self, kind: str) -> float | None:
+        """Above 1, the offline build is the slower."""
+        if not self.heddle_ms or kind not in self.offline_ms:
+            return None
+        return self.offline_ms[kind] / self.heddle_ms
 
     def copy_share(self, machine: Machine) -> float | None:
         if self.failure or not self.heddle_ms:

@@ -1,6 +1,6 @@
 """The description of one benchmark."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import torch
@@ -39,6 +39,8 @@ class Workload:
     name: str
     """Also names the program in dsl_examples/."""
     sizes: str
+    extents: Mapping[str, int]
+    """The program's sizes for these inputs, which offline builds need before the inputs exist."""
     inputs: Callable[[Random], dict[str, Tensor]]
     results: Sequence[str]
     peers: Sequence[Peer]
@@ -49,4 +51,4 @@ class Workload:
     h100_peer_ms: float
     """The best peer's known time on an H100 80GB HBM3, to catch a peer that runs below its best."""
     scalars: Sequence[str] = ()
-    """Further inputs, as NAME=VALUE."""
+    """Every scalar parameter, as NAME=VALUE."""

@@ -46,6 +46,7 @@ WORKLOADS = [
     Workload(
         name="prefix_sum",
         sizes="n = 2^28",
+        extents={"n": 2**28},
         inputs=lambda random: {"x": random.integers(-8, 9, torch.float32, 2**28)},
         results=["y"],
         peers=[cub.PREFIX_SUM, eager(lambda x: x.cumsum(0))],
@@ -57,6 +58,7 @@ WORKLOADS = [
     Workload(
         name="histogram",
         sizes="n = 2^28",
+        extents={"n": 2**28},
         inputs=lambda random: {"x": random.integers(0, 256, torch.uint8, 2**28)},
         results=["counts"],
         peers=[cub.HISTOGRAM, eager(lambda x: torch.bincount(x, minlength=256))],
@@ -67,6 +69,7 @@ WORKLOADS = [
     Workload(
         name="compact",
         sizes="n = 2^28, half kept",
+        extents={"n": 2**28},
         inputs=lambda random: {"x": random.uniform(2**28)},
         results=["kept"],
         peers=[cub.COMPACT, eager(lambda x: x[x > 0.5])],
@@ -77,6 +80,7 @@ WORKLOADS = [
     Workload(
         name="transpose",
         sizes="16384 x 16384",
+        extents={"h": 16384, "w": 16384},
         inputs=lambda random: {"a": random.uniform(16384, 16384)},
         results=["t"],
         peers=[compiled(transpose), jitted(transpose_jax)],
@@ -87,6 +91,7 @@ WORKLOADS = [
     Workload(
         name="spmv",
         sizes="2^22 rows of 32 random columns",
+        extents={"bounds": 2**22 + 1, "nnz": 2**22 * ENTRIES_A_ROW, "n": 2**22},
         inputs=sparse_matrix_and_vector,
         results=["y"],
         peers=[Peer("cuSPARSE", prepare_cusparse)],

@@ -50,6 +50,7 @@ WORKLOADS = [
     Workload(
         name="nbody",
         sizes="n = 65536",
+        extents={"n": 65536},
         inputs=lambda random: {name: random.uniform(65536) for name in ("x", "y", "z", "mass")},
         results=["ax", "ay", "az"],
         peers=[compiled(nbody), autotuned(nbody)],
@@ -61,6 +62,7 @@ WORKLOADS = [
     Workload(
         name="nearest",
         sizes="2^20 points, 256 centres, dim 16",
+        extents={"n": 2**20, "dim": 16, "k": 256},
         inputs=lambda random: {
             "points": random.uniform(2**20, 16),
             "centres": random.uniform(256, 16),
@@ -78,6 +80,7 @@ WORKLOADS = [
     Workload(
         name="min_plus",
         sizes="2048 x 2048 x 2048",
+        extents={"m": 2048, "k": 2048, "n": 2048},
         inputs=lambda random: {"a": random.uniform(2048, 2048), "b": random.uniform(2048, 2048)},
         results=["c"],
         peers=[compiled(min_plus), autotuned(min_plus)],
@@ -88,6 +91,7 @@ WORKLOADS = [
     Workload(
         name="matmul",
         sizes="4096 x 4096 x 4096, no TF32",
+        extents={"m": 4096, "k": 4096, "n": 4096},
         inputs=lambda random: {"a": random.normal(4096, 4096), "b": random.normal(4096, 4096)},
         results=["c"],
         peers=[eager(torch.mm, "cuBLAS")],
@@ -99,6 +103,7 @@ WORKLOADS = [
     Workload(
         name="linear_gelu",
         sizes="m = n = 8192, k = 4096",
+        extents={"m": 8192, "k": 4096, "n": 8192},
         inputs=lambda random: {
             "x": random.normal(8192, 4096).bfloat16(),
             "weight": (random.normal(8192, 4096) / 64).bfloat16(),  # Keeps GELU's input near 1.

@@ -111,6 +111,7 @@ WORKLOADS = [
     Workload(
         name="convolve",
         sizes="8192 x 8192",
+        extents={"h": SIDE, "w": SIDE},
         inputs=lambda random: {"img": random.uniform(SIDE, SIDE), "weights": random.uniform(7, 7)},
         results=["out"],
         peers=[compiled(convolve), jitted(convolve), autotuned(convolve)],
@@ -122,6 +123,7 @@ WORKLOADS = [
     Workload(
         name="blur",
         sizes="8192 x 8192",
+        extents={"h": SIDE, "w": SIDE},
         inputs=lambda random: {"img": random.uniform(SIDE, SIDE), "taps": random.uniform(9)},
         results=["out"],
         peers=[jitted(blur), compiled(blur), autotuned(blur)],
@@ -133,6 +135,7 @@ WORKLOADS = [
     Workload(
         name="harris",
         sizes="8192 x 8192",
+        extents={"h": SIDE, "w": SIDE},
         inputs=lambda random: {"img": random.uniform(SIDE, SIDE)},
         results=["response"],
         peers=[compiled(harris), jitted(harris), autotuned(harris)],
@@ -144,8 +147,9 @@ WORKLOADS = [
     Workload(
         name="heat2d",
         sizes=f"8192 x 8192, {HEAT2D_STEPS} steps",
+        extents={"h": SIDE, "w": SIDE},
         inputs=lambda random: {"start": random.uniform(SIDE, SIDE)},
-        scalars=[f"steps={HEAT2D_STEPS}"],
+        scalars=[f"steps={HEAT2D_STEPS}", "alpha=0.2"],
         results=["u"],
         peers=[
             jitted(heat2d_step_by_shifts, "shifts", HEAT2D_STEPS),
@@ -161,8 +165,9 @@ WORKLOADS = [
     Workload(
         name="heat3d",
         sizes=f"512 x 512 x 512, {HEAT3D_STEPS} steps",
+        extents={"d": 512, "h": 512, "w": 512},
         inputs=lambda random: {"start": random.uniform(512, 512, 512)},
-        scalars=[f"steps={HEAT3D_STEPS}"],
+        scalars=[f"steps={HEAT3D_STEPS}", "alpha=0.1"],
         results=["u"],
         peers=[
             compiled(heat3d_step, steps=HEAT3D_STEPS),
@@ -176,6 +181,8 @@ WORKLOADS = [
     Workload(
         name="rotate",
         sizes="8192 x 8192",
+        extents={"h": SIDE, "w": SIDE},
+        scalars=["angle=0.5"],
         inputs=lambda random: {"img": random.uniform(SIDE, SIDE)},
         results=["out"],
         peers=[compiled(rotate_torch), jitted(rotate_jax), autotuned(rotate_torch)],

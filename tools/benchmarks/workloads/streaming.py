@@ -67,6 +67,7 @@ WORKLOADS = [
     Workload(
         name="vector_add",
         sizes="n = 2^28",
+        extents={"n": 2**28},
         inputs=lambda random: {"x": random.uniform(2**28), "y": random.uniform(2**28)},
         results=["z"],
         peers=[compiled(vector_add), eager(vector_add), jitted(vector_add)],
@@ -77,6 +78,8 @@ WORKLOADS = [
     Workload(
         name="black_scholes",
         sizes="n = 2^26",
+        extents={"n": 2**26},
+        scalars=["rate=0.02", "vol=0.3"],
         inputs=lambda random: {
             name: random.uniform(2**26) + 0.5 for name in ("spot", "strike", "years")
         },
@@ -90,6 +93,7 @@ WORKLOADS = [
     Workload(
         name="dot",
         sizes="n = 2^28",
+        extents={"n": 2**28},
         inputs=lambda random: {"x": random.normal(2**28), "y": random.normal(2**28)},
         results=["result"],
         peers=[compiled(dot), eager(torch.dot, "cuBLAS"), jitted(dot)],
@@ -102,6 +106,7 @@ WORKLOADS = [
     Workload(
         name="argmax",
         sizes="n = 2^28",
+        extents={"n": 2**28},
         inputs=lambda random: {"x": random.uniform(2**28)},
         results=["at"],
         peers=[jitted(argmax), eager(argmax), compiled(argmax)],
@@ -113,6 +118,7 @@ WORKLOADS = [
     Workload(
         name="softmax",
         sizes="32768 x 4096",
+        extents={"rows": 32768, "cols": 4096},
         inputs=lambda random: {"x": random.normal(32768, 4096)},
         results=["y"],
         peers=[compiled(softmax), eager(softmax)],
@@ -124,6 +130,7 @@ WORKLOADS = [
     Workload(
         name="layernorm",
         sizes="65536 x 4096",
+        extents={"rows": 65536, "cols": 4096},
         inputs=lambda random: {
             "x": random.normal(65536, 4096).bfloat16(),
             "gain": random.normal(4096).bfloat16(),
@@ -139,6 +146,7 @@ WORKLOADS = [
     Workload(
         name="column_stats",
         sizes="2^20 x 256",
+        extents={"rows": 2**20, "cols": 256},
         inputs=lambda random: {"x": random.uniform(2**20, 256)},
         results=["mean", "variance"],
         peers=[compiled(column_stats), eager(column_stats_builtin), jitted(column_stats)],
