@@ -168,6 +168,8 @@ Program Program::from_text(const std::string& name, std::string_view text,
 
 const Signature& Program::signature() const { return state_->signature; }
 
+const ir::Function& Program::function() const { return state_->function; }
+
 const std::string& Program::warnings() const { return state_->warnings; }
 
 std::vector<std::filesystem::path> Program::files() const {

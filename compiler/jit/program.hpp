@@ -36,6 +36,9 @@ struct EmitOptions {
 std::string check_file(const std::filesystem::path& path, const SourceOptions& options);
 
 class ResidentCall;
+namespace ir {
+class Function;
+}
 namespace explain {
 struct Report;
 }
@@ -49,6 +52,7 @@ class Program {
                            const SourceOptions& options);
 
   const Signature& signature() const;
+  const ir::Function& function() const;
   /// Empty, or complete diagnostics.
   const std::string& warnings() const;
   /// The files that it was read from: the source, its imports and the schedules.
@@ -63,7 +67,6 @@ class Program {
                                    const Sizes& sizes) const;
 
  private:
-  friend class OfflineBuild;
   friend class ResidentCall;
   friend class VariantCache;
   struct State;

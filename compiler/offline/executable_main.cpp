@@ -46,12 +46,12 @@ void print_extent_at(const Interface& interface, emit::Printer& printer) {
 }
 
 void print_signature(const Interface& interface, emit::Printer& printer) {
-  printer.line("  heddle::Signature& signature = executable.signature;");
+  printer.line("  heddle::Signature& signature = program.signature;");
   printer.line(fmt::format("  signature.name = \"{}\";", interface.signature.name));
   for (int at = 0; const std::string& size : interface.signature.sizes) {
     printer.line(fmt::format("  signature.sizes.push_back(\"{}\");", size));
     if (const std::optional<std::int64_t> fixed = interface.size(at++).fixed)
-      printer.line(fmt::format("  executable.fixed_sizes[\"{}\"] = {};", size, *fixed));
+      printer.line(fmt::format("  program.fixed_sizes[\"{}\"] = {};", size, *fixed));
   }
   for (const Argument& argument : interface.arguments) {
     if (argument.port == nullptr || argument.kind == Kind::count) continue;
@@ -75,18 +75,18 @@ std::string executable_main(const Interface& interface) {
   emit::Printer printer;
   printer.line("int main(int argc, char** argv) {");
   print_extent_at(interface, printer);
-  printer.line("  heddle::Executable executable;");
+  printer.line("  heddle::BuiltProgram program;");
   print_signature(interface, printer);
 
   std::string arguments;
   for (const Argument& argument : interface.passed()) arguments += value_of(argument) + ", ";
   printer.line(
-      "  executable.run = [&](const std::vector<heddle::HostArray>& values, const heddle::Sizes& "
+      "  program.run = [&](const std::vector<heddle::HostArray>& values, const heddle::Sizes& "
       "sizes) {");
   printer.line("    heddle::DeviceValues device(signature, values, sizes);");
   printer.line(fmt::format("    generated::dispatch({}nullptr);", arguments));
   printer.line("    return device.download_results();\n  };");
-  printer.line("  return heddle::run_executable(executable, argc, argv);\n}");
+  printer.line("  return heddle::run_executable(program, argc, argv);\n}");
   return printer.take();
 }
 

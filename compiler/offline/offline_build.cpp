@@ -6,7 +6,6 @@
 #include <map>
 
 #include "heddle/error.hpp"
-#include "jit/program_state.hpp"
 #include "offline/source_file.hpp"
 #include "support/large_stack.hpp"
 #include "toolchain/embedded_headers.hpp"
@@ -46,7 +45,7 @@ std::string as_comments(const std::vector<std::string>& lines) {
 }  // namespace
 
 OfflineBuild::OfflineBuild(const Program& program, const OfflineOptions& options) {
-  const ir::Function& function = program.state_->function;
+  const ir::Function& function = program.function();
   const std::string name = options.name.empty() ? function.name : options.name;
   check_is_identifier(name);
   const offline::Interface interface(name, program.signature(), options.sizes);

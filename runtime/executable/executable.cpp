@@ -94,19 +94,19 @@ void print_ports(const char* heading, const std::vector<Port>& ports) {
   }
 }
 
-void print_help(const Executable& executable, const std::string& command) {
+void print_help(const BuiltProgram& program, const std::string& command) {
   fmt::print("Runs the Heddle function '{}' on a GPU.\nUsage: {} [OPTIONS] [NAME=VALUE...]\n",
-             executable.signature.name, command);
-  print_ports("Parameters", executable.signature.parameters);
-  print_ports("Results", executable.signature.results);
-  if (!executable.fixed_sizes.empty()) fmt::print("\nFixed sizes:\n");
-  for (const auto& [name, value] : executable.fixed_sizes) fmt::print("  {} = {}\n", name, value);
+             program.signature.name, command);
+  print_ports("Parameters", program.signature.parameters);
+  print_ports("Results", program.signature.results);
+  if (!program.fixed_sizes.empty()) fmt::print("\nFixed sizes:\n");
+  for (const auto& [name, value] : program.fixed_sizes) fmt::print("  {} = {}\n", name, value);
   fmt::print("{}", kOptionsHelp);
 }
 
-void add_fixed_sizes(const Executable& executable, std::vector<std::string>& texts) {
-  const std::map<std::string, std::int64_t> given = parse_sizes(executable.signature, texts);
-  for (const auto& [name, value] : executable.fixed_sizes) {
+void add_fixed_sizes(const BuiltProgram& program, std::vector<std::string>& texts) {
+  const std::map<std::string, std::int64_t> given = parse_sizes(program.signature, texts);
+  for (const auto& [name, value] : program.fixed_sizes) {
     const auto repeated = given.find(name);
     if (repeated == given.end()) {
       texts.push_back(fmt::format("{}={}", name, value));
@@ -117,13 +117,13 @@ void add_fixed_sizes(const Executable& executable, std::vector<std::string>& tex
   }
 }
 
-void run(const Executable& executable, Request request) {
-  add_fixed_sizes(executable, request.arguments.sizes);
-  const Arguments arguments = bind_arguments(executable.signature, request.arguments);
-  const Outputs outputs(executable.signature, arguments.sizes, request.result_files);
+void run(const BuiltProgram& program, Request request) {
+  add_fixed_sizes(program, request.arguments.sizes);
+  const Arguments arguments = bind_arguments(program.signature, request.arguments);
+  const Outputs outputs(program.signature, arguments.sizes, request.result_files);
   for (const std::string& note : arguments.notes) fmt::print(stderr, "note: {}\n", note);
 
-  const std::vector<HostArray> results = executable.run(arguments.values, arguments.sizes);
+  const std::vector<HostArray> results = program.run(arguments.values, arguments.sizes);
   fmt::print("{}", request.json ? outputs.to_json(results) : outputs.to_text(results));
   outputs.save(results);
 }
@@ -136,13 +136,13 @@ int report(Error::Kind kind, const std::string& text) {
 
 }  // namespace
 
-int run_executable(const Executable& executable, int argc, char** argv) {
+int run_executable(const BuiltProgram& program, int argc, char** argv) {
   const std::string command =
-      argc > 0 ? std::filesystem::path(argv[0]).filename().string() : executable.signature.name;
+      argc > 0 ? std::filesystem::path(argv[0]).filename().string() : program.signature.name;
   const std::string prefix = command + ": error: ";
   try {
     const Request request = parse_command_line(argc, argv);
-    request.help ? print_help(executable, command) : run(executable, request);
+    request.help ? print_help(program, command) : run(program, request);
     if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return 0;
     return report(Error::Kind::device,
                   prefix + "cannot write to standard output: " + std::strerror(errno));

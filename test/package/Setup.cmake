@@ -1,5 +1,7 @@
-# Gives jit_package_test the script that it runs, filled in for this build.
+# Gives jit_package_test and the lit tests here the scripts that they run, filled in for this build.
 
+configure_file(${CMAKE_CURRENT_LIST_DIR}/steps.cmake.in ${PROJECT_BINARY_DIR}/test/package/steps.cmake
+  @ONLY)
 set(package_script ${PROJECT_BINARY_DIR}/test/package/use_install.cmake)
 configure_file(${CMAKE_CURRENT_LIST_DIR}/use_install.cmake.in ${package_script} @ONLY)
 target_compile_definitions(jit_package_test PRIVATE

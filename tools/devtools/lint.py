@@ -11,8 +11,8 @@ from devtools.dependencies import clang_tool
 from devtools.packages import python_tools
 from devtools.process import CORES, ROOT, DevError, run, succeeds
 
-SOURCE_FOLDERS = ("compiler", "runtime", "test", "tools")
-CXX_SUFFIXES = (".cpp", ".hpp", ".h", ".cu", ".cuh")
+SOURCE_FOLDERS = ("compiler", "examples", "runtime", "test", "tools")
+CXX_SUFFIXES = (".c", ".cpp", ".hpp", ".h", ".cu", ".cuh")
 
 
 class Sources:

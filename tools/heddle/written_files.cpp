@@ -13,7 +13,7 @@ namespace {
 
 std::string escape_for_make(const std::filesystem::path& path) {
   std::string escaped;
-  for (const char c : path.string()) {
+  for (const char c : std::filesystem::absolute(path).string()) {
     if (c == ' ' || c == '#') escaped += '\\';
     if (c == '$') escaped += '$';
     escaped += c;

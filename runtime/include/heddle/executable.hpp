@@ -12,7 +12,7 @@
 
 namespace heddle {
 
-struct Executable {
+struct BuiltProgram {
   Signature signature;
   std::map<std::string, std::int64_t> fixed_sizes;
   /// From the values of the parameters to those of the results.
@@ -20,6 +20,6 @@ struct Executable {
 };
 
 /// The whole of `main`. It prints results and errors, and returns the exit status.
-int run_executable(const Executable& executable, int argc, char** argv);
+int run_executable(const BuiltProgram& program, int argc, char** argv);
 
 }  // namespace heddle

@@ -28,7 +28,7 @@ class DeviceValues {
       // The program itself reports a negative extent, with its line.
       Workspace::Extents bytes = {size_of(port.type)};
       for (const Extent& extent : port.shape)
-        bytes.push_back(std::max<long long>(extent.evaluate(sizes), 0));
+        bytes.add(std::max<long long>(extent.evaluate(sizes), 0));
       results_.push_back(workspace_.allocate<std::byte>(bytes));
       counts_.push_back(workspace_.allocate<long long>({}));
     }
