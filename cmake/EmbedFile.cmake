@@ -1,4 +1,4 @@
-# A build step that writes C++ which holds a file's bytes, from SYMBOL_start up to SYMBOL_end:
+# A build step that writes C++ which holds a file's bytes, from <SYMBOL>Start up to <SYMBOL>End:
 #   cmake -DINPUT=file -DSYMBOL=name -DOUTPUT=file.cpp -P EmbedFile.cmake
 
 cmake_minimum_required(VERSION 3.22)
@@ -8,10 +8,10 @@ file(SHA256 "${INPUT}" digest)
 file(WRITE "${OUTPUT}" "// Written by cmake/EmbedFile.cmake.
 asm(R\"(
   .pushsection .rodata
-  .global ${SYMBOL}_start, ${SYMBOL}_end
-${SYMBOL}_start:
+  .global ${SYMBOL}Start, ${SYMBOL}End
+${SYMBOL}Start:
   .incbin \"${INPUT}\"
-${SYMBOL}_end:
+${SYMBOL}End:
   .ascii \"${digest}\"
   .popsection
 )\");

@@ -3,7 +3,7 @@ set(embed_script ${PROJECT_SOURCE_DIR}/cmake/EmbedFile.cmake)
 set(archive_source ${CMAKE_CURRENT_BINARY_DIR}/runtime_archive.cpp)
 add_custom_command(
   OUTPUT ${archive_source}
-  COMMAND ${CMAKE_COMMAND} -DINPUT=$<TARGET_FILE:heddle_executable> -DSYMBOL=heddle_runtime_archive
+  COMMAND ${CMAKE_COMMAND} -DINPUT=$<TARGET_FILE:heddle_executable> -DSYMBOL=kHeddleRuntimeArchive
           -DOUTPUT=${archive_source} -P ${embed_script}
   DEPENDS heddle_executable ${embed_script}
   COMMENT "Embedding the runtime of built executables"

@@ -15,8 +15,8 @@
 #include "toolchain/process.hpp"
 
 // The static library heddle_executable, from cmake/EmbedFile.cmake.
-extern "C" const char heddle_runtime_archive_start[];
-extern "C" const char heddle_runtime_archive_end[];
+extern "C" const char kHeddleRuntimeArchiveStart[];
+extern "C" const char kHeddleRuntimeArchiveEnd[];
 
 namespace heddle::offline {
 namespace {
@@ -96,7 +96,7 @@ toolchain::Compiled run_nvcc(const NvccJob& job, const std::string& source) {
     command.emplace_back("-lib");
   } else {
     const fs::path archive = folder.path() / "libheddle_executable.a";
-    toolchain::write_file(archive, {heddle_runtime_archive_start, heddle_runtime_archive_end});
+    toolchain::write_file(archive, {kHeddleRuntimeArchiveStart, kHeddleRuntimeArchiveEnd});
     // It has no relocatable device code, so the step that links such code would be wasted.
     command.insert(command.end(), {"--no-device-link", archive});
     link_runtime_libraries(command);
