@@ -1,6 +1,7 @@
 add_subdirectory(support)
 add_subdirectory(syntax)
 add_subdirectory(ir)
+add_subdirectory(import)
 add_subdirectory(sema)
 add_subdirectory(interpret)
 add_subdirectory(plan)

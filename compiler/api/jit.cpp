@@ -8,7 +8,8 @@ namespace heddle {
 namespace {
 
 SourceOptions source_options(const JitOptions& options) {
-  return {options.entry, options.import_folders, options.schedules, options.placements};
+  return {options.entry, options.import_folders, options.schedules, options.placements,
+          options.definitions};
 }
 
 std::vector<HostArray> copy_parameters(const Signature& signature, const api::Binding& binding) {

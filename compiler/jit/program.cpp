@@ -128,7 +128,7 @@ std::string check_file(const std::filesystem::path& path, const SourceOptions& o
   run_on_large_stack([&] {
     Diagnostics diagnostics;
     const sema::Modules modules(path.string(), sema::read_source(path), options.import_folders,
-                                diagnostics);
+                                options.definitions, diagnostics);
     const sema::Checked checked = sema::check(modules, diagnostics);
     check_entry_points(checked, sema::Schedules(modules, checked, diagnostics), diagnostics);
     diagnostics.throw_if_errors();
@@ -146,7 +146,8 @@ Program Program::from_text(const std::string& name, std::string_view text,
   std::shared_ptr<State> state;
   run_on_large_stack([&] {
     Diagnostics diagnostics;
-    auto modules = std::make_unique<sema::Modules>(name, text, options.import_folders, diagnostics);
+    auto modules = std::make_unique<sema::Modules>(name, text, options.import_folders,
+                                                   options.definitions, diagnostics);
     const sema::Checked checked = sema::check(*modules, diagnostics);
     sema::Schedules schedules(*modules, checked, diagnostics);
     if (diagnostics.error_count() > 0) check_entry_points(checked, schedules, diagnostics);
@@ -176,6 +177,7 @@ std::vector<std::filesystem::path> Program::files() const {
   std::vector<std::filesystem::path> files;
   for (const auto& module : state_->modules->all()) files.emplace_back(module->source.name());
   for (const auto& schedule : state_->schedule_files) files.emplace_back(schedule->name());
+  for (const auto& header : state_->modules->header_files()) files.push_back(header);
   std::erase(files, "--place");
   return files;
 }

@@ -20,6 +20,7 @@ struct SourceOptions {
   std::vector<std::filesystem::path> schedules;
   /// An array's name, and its memory spaces as a `place` line spells them.
   std::vector<std::pair<std::string, std::string>> placements;
+  std::vector<std::string> definitions;  ///< Macros for imported headers: NAME or NAME=VALUE.
 };
 
 enum class Stage { ast, ir, plan, cuda, ptx };

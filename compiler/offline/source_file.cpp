@@ -89,8 +89,8 @@ class SourceWriter {
   std::string run(const ir::Function& function) {
     print_extent_function(function, printer_);
     print_dispatch();
-    std::string text = includes() + "\nusing namespace heddle::types;\n\nnamespace {\n\n" +
-                       function.imported_source + constants_.declarations();
+    std::string text = includes() + "\nusing namespace heddle::types;\n\n" +
+                       function.imported_source + "namespace {\n\n" + constants_.declarations();
     for (const Placed& placed : placed_) {
       text += fmt::format("namespace {0} {{\n\n{1}\n}}  // namespace {0}\n\n", placed.name(),
                           placed.section.text);

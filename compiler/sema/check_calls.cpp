@@ -53,10 +53,10 @@ Types Checker::type_of(const Call& call, const Expr& expr) {
   Global* function = find_function(name);
   const std::optional<Kind> reduction = function == nullptr ? find_reduction(name) : std::nullopt;
   const std::optional<Primitive> builtin = ir::find_builtin(name);
-  if (function == nullptr && !reduction && !builtin && name != "clamp" && name != "print" &&
-      name != "sample") {
-    fail_unknown_function(call.callee);
-  }
+  const bool is_builtin =
+      reduction || builtin || name == "clamp" || name == "print" || name == "sample";
+  const bool is_imported = function == nullptr && is_imported_function(name);
+  if (function == nullptr && !is_builtin && !is_imported) fail_unknown_function(call.callee);
   if (call.clauses && !reduction) {
     throw Diagnostic{call.callee.location,
                      fmt::format("'{}' is not a reduction, so it takes no 'for'", name),
@@ -64,6 +64,11 @@ Types Checker::type_of(const Call& call, const Expr& expr) {
   }
 
   if (function != nullptr) return check_function_call(call, expr, *function);
+  if (is_imported && !is_builtin) return check_imported_call(call, expr);
+  if (is_imported && reduction != Kind::custom) {
+    if (std::optional<Types> types = check_namesake_of_builtin(call, expr))
+      return *std::move(types);
+  }
   if (name == "print") return check_print(call);
   if (name == "sample") return check_sample(call);
   if (name == "clamp" || (builtin && reduction && !call.clauses && call.arguments.size() > 1)) {
@@ -218,6 +223,12 @@ Types Checker::check_custom_reduction(const Call& call, const Expr& expr) {
   const Expr& first = *call.arguments[0];
   const auto* name = first.as<syntax::Name>();
   Global* global = name != nullptr ? find_function(name->text) : nullptr;
+  if (global == nullptr && name != nullptr) {
+    if (is_imported_function(name->text)) return check_imported_reduction(call);
+    const bool may_be_imported = !suggest_imported(name->text, true).empty();
+    if (may_be_imported || context_.global->module->may_lack_names)
+      fail_unknown_function({name->text, first.location});
+  }
   if (global == nullptr) throw Diagnostic{first.location, "expected the name of a function", usage};
 
   const FunctionInfo& combine = use_function(*global, first.location);
@@ -256,6 +267,7 @@ void Checker::hint_at_histogram(const Call& call) {
 
 void Checker::fail_unknown_function(const syntax::Identifier& name) {
   if (context_.global->module->may_lack_names) throw AlreadyReported{};
+  refuse_imported_name(name.text, name.location);
   static const std::map<std::string_view, std::string_view> kHabits = {
       {"float", "write 'f32(x)'"},
       {"double", "write 'f64(x)'"},
@@ -278,6 +290,8 @@ void Checker::fail_unknown_function(const syntax::Identifier& name) {
   const std::string unqualified = name.text.substr(name.text.rfind(':') + 1);
   std::string fix = kHabits.contains(name.text) ? std::string(kHabits.at(name.text))
                                                 : suggest(unqualified, candidates);
+  if (const std::string imported = suggest_imported(name.text, true); !imported.empty())
+    fix = imported;
   if (context_.locals.contains(name.text))
     fix = fmt::format("to read an element, write '{}[i]'", name.text);
   throw Diagnostic{name.location, fmt::format("unknown function '{}'", name.text), fix};

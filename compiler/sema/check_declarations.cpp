@@ -156,8 +156,9 @@ void Checker::declare_sizes(FunctionInfo& function) {
   }
   const auto is_taken = [&](const std::string& name) {
     return context_.locals.contains(name) || module_scope().constants.contains(name) ||
-           std::ranges::any_of(parameters,
-                               [&](const auto& other) { return other.name.text == name; });
+           is_imported_constant(name) || std::ranges::any_of(parameters, [&](const auto& other) {
+             return other.name.text == name;
+           });
   };
   for (const syntax::Parameter& parameter : parameters) {
     for (const syntax::TypeName& type : parameter.types) {
@@ -273,17 +274,19 @@ Symbol* Checker::find_value(std::string_view name, Location location) {
   if (const auto local = context_.locals.find(name); local != context_.locals.end())
     return local->second;
   const auto found = module_scope().constants.find(name);
-  if (found == module_scope().constants.end()) return nullptr;
-  Global& constant = *found->second;
-  if (context_.in_parameter_shape && constant.module != context_.global->module) {
+  Global* constant = found != module_scope().constants.end() ? found->second : nullptr;
+  if (constant == nullptr && !is_imported_constant(name)) return nullptr;
+  if (context_.in_parameter_shape &&
+      (constant == nullptr || constant->module != context_.global->module)) {
     throw Diagnostic{
         location, fmt::format("the imported constant '{}' would fix this extent", name),
-        fmt::format("for a size, choose another name; to fix it, write 'const own_{0} = {0};' "
+        fmt::format("for a size, choose another name; to fix it, write 'const own_{} = {};' "
                     "and use that",
-                    name)};
+                    name.substr(name.rfind(':') + 1), name)};
   }
-  use_global(constant, location);
-  return constant.constant;
+  if (constant == nullptr) return imported_constant({std::string(name), location});
+  use_global(*constant, location);
+  return constant->constant;
 }
 
 Checker::Global* Checker::find_function(std::string_view name) {
@@ -303,6 +306,7 @@ void Checker::fail_unknown_value(const std::string& name, Location location) {
   if (context_.global->module->may_lack_names || !context_.unknown_names.insert(name).second) {
     throw AlreadyReported{};
   }
+  refuse_imported_name(name, location);
   static const std::map<std::string_view, std::string_view> kHabits = {
       {"M_PI", "write 'pi'"},
       {"INFINITY", "write 'inf'"},
@@ -312,6 +316,7 @@ void Checker::fail_unknown_value(const std::string& name, Location location) {
       {"blockIdx", "name an index instead: 'y[i] = x[i];' runs for every i"}};
   std::string fix =
       kHabits.contains(name) ? std::string(kHabits.at(name)) : suggest(name, visible_values());
+  if (fix.empty()) fix = suggest_imported(name, false);
   if (find_function(name) != nullptr)
     fix = fmt::format("it is a function; call it: '{}(...)'", name);
   if (context_.in_target_subscript && fix.empty()) fix = kScatterFix;

@@ -40,6 +40,7 @@ void fail_too_deep(Location location) {
 
 /// Anything, also a filter.
 const Types& Checker::check_any(const Expr& expr) {
+  if (checked_early_.erase(&expr) > 0) return checked_.expressions[&expr].types;
   if (++height_ > limits::kInlinedHeight) {
     // Its neighbours are as deep, and one error says it all.
     if (!context_.global->is_valid) throw AlreadyReported{};

@@ -24,6 +24,7 @@ struct Symbol {
   const syntax::Expr* definition = nullptr;  ///< Of a constant.
   int block_depth = 0;                       ///< How many block expressions enclose its definition.
   int uses = 0;
+  const imports::Entity* imported = nullptr;  ///< Of a header's constant, which has no definition.
 };
 
 inline int total_uses(const std::vector<const Symbol*>& symbols) {
@@ -43,11 +44,19 @@ struct FunctionInfo {
   bool is_valid = false;  ///< Neither it nor anything that it uses has an error.
 };
 
+/// A header's function, as one call uses it.
+struct ImportedCall {
+  const imports::Request* request = nullptr;
+  std::string name;
+  imports::Binding binding;
+};
+
 struct ExprInfo {
   Types types;
   const Symbol* symbol = nullptr;          ///< What a name refers to.
   const FunctionInfo* function = nullptr;  ///< The callee, or `reduce`'s combiner.
   DType computed_in = DType::f32;          ///< Of an operator or a built-in.
+  const ImportedCall* imported = nullptr;  ///< Of a call, or of the name of `reduce`'s combiner.
 };
 
 struct Checked {
@@ -65,6 +74,8 @@ struct Checked {
 
   std::deque<Symbol> all_symbols;
   std::deque<FunctionInfo> all_functions;
+  std::deque<ImportedCall> imported_calls;
+  std::map<const imports::Entity*, Symbol> imported_constants;
   /// The main file's own functions, and those of them that none of the others uses.
   std::vector<const FunctionInfo*> functions;
   std::vector<const FunctionInfo*> entry_points;

@@ -2,10 +2,12 @@
 
 #include <functional>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
+#include "import/overloads.hpp"
 #include "sema/checked.hpp"
 
 namespace heddle::sema {
@@ -147,12 +149,30 @@ class Checker {
   void hint_at_histogram(const syntax::Call& call);
   [[noreturn]] void fail_unknown_function(const syntax::Identifier& name);
 
+  // check_imports.cpp
+  const imports::Entity* find_imported(std::string_view name) const;
+  bool is_imported_function(std::string_view name) const;
+  bool is_imported_constant(std::string_view name) const;
+  Symbol* imported_constant(const syntax::Identifier& name);
+  /// Throws if the headers have this name, which the caller could not use.
+  void refuse_imported_name(const std::string& name, Location location) const;
+  std::string suggest_imported(const std::string& name, bool is_function) const;
+  const ImportedCall& bind_imported(const syntax::Identifier& name,
+                                    const std::vector<imports::Argument>& arguments);
+  Types apply_imported(const syntax::Call& call, const syntax::Expr& expr);
+  Types check_imported_call(const syntax::Call& call, const syntax::Expr& expr);
+  std::optional<Types> check_namesake_of_builtin(const syntax::Call& call,
+                                                 const syntax::Expr& expr);
+  Types check_imported_reduction(const syntax::Call& call);
+
   const Modules& modules_;
   Diagnostics& diagnostics_;
   Checked checked_;
   std::deque<Global> globals_;
   std::map<const Module*, ModuleScope> module_scopes_;
   Context context_;
+  /// Arguments that were checked before it was known who takes them.
+  std::set<const syntax::Expr*> checked_early_;
   int height_ = 0;
 };
 

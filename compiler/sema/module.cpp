@@ -43,8 +43,11 @@ std::string read_source(const fs::path& path) {
 }
 
 Modules::Modules(const std::string& name, std::string_view text,
-                 std::vector<fs::path> import_folders, Diagnostics& diagnostics)
-    : import_folders_(std::move(import_folders)), diagnostics_(diagnostics) {
+                 std::vector<fs::path> import_folders, std::vector<std::string> definitions,
+                 Diagnostics& diagnostics)
+    : import_folders_(std::move(import_folders)),
+      definitions_(std::move(definitions)),
+      diagnostics_(diagnostics) {
   load(name, text);
 }
 
@@ -60,7 +63,18 @@ const Module* Modules::load(const std::string& name, std::string_view text) {
   module.may_lack_names = module.syntax.has_lost_names;
 
   loading_.push_back(&module);
+  std::vector<FoundHeader> headers;
   for (const syntax::Import& import : module.syntax.imports) {
+    if (is_header(import.path)) {
+      const std::optional<fs::path> path = find(module, import);
+      const auto is_same = [&](const FoundHeader& other) {
+        return identity_of(other.path) == identity_of(*path);
+      };
+      if (path && std::ranges::none_of(headers, is_same))
+        headers.push_back({*path, import.location});
+      if (!path) module.may_lack_names = true;
+      continue;
+    }
     const Module* imported = resolve(module, import);
     if (imported == nullptr || imported->syntax.has_lost_names) module.may_lack_names = true;
     if (imported != nullptr &&
@@ -69,6 +83,7 @@ const Module* Modules::load(const std::string& name, std::string_view text) {
     }
   }
   loading_.pop_back();
+  if (!headers.empty()) load_headers(module, headers);
   return &module;
 }
 
@@ -77,28 +92,28 @@ const Module* Modules::resolve(const Module& importer, const syntax::Import& imp
     diagnostics_.error(import.location, std::move(message), std::move(fix));
     return nullptr;
   };
-  if (is_header(import.path)) {
-    return refuse("importing a C++ or CUDA header is not supported yet",
-                  "write its functions in Heddle, and import that .hd file");
-  }
   if (loading_.size() == limits::kImportDepth) {
     return refuse(fmt::format("imports are nested more than {} deep", limits::kImportDepth));
   }
+  const std::optional<fs::path> path = find(importer, import);
+  if (!path) return nullptr;
+  const auto known = by_path_.find(identity_of(*path));
+  if (known == by_path_.end()) return load(path->string(), read_source(*path));
+  if (std::ranges::find(loading_, known->second) == loading_.end()) return known->second;
+  return refuse(fmt::format("'{}' imports itself, directly or through other files", import.path),
+                "move what both files need into a third");
+}
 
+std::optional<fs::path> Modules::find(const Module& importer, const syntax::Import& import) {
   std::vector<fs::path> folders = {fs::path(importer.source.name()).parent_path()};
   folders.insert(folders.end(), import_folders_.begin(), import_folders_.end());
   for (const fs::path& folder : folders) {
-    const fs::path path = folder / import.path;
     std::error_code failure;
-    if (!fs::is_regular_file(path, failure)) continue;
-    const auto known = by_path_.find(identity_of(path));
-    if (known == by_path_.end()) return load(path.string(), read_source(path));
-    if (std::ranges::find(loading_, known->second) == loading_.end()) return known->second;
-    return refuse(fmt::format("'{}' imports itself, directly or through other files", import.path),
-                  "move what both files need into a third");
+    if (fs::is_regular_file(folder / import.path, failure)) return folder / import.path;
   }
-  return refuse(fmt::format("cannot find '{}'", import.path),
-                "paths are relative to this file, then to the -I folders");
+  diagnostics_.error(import.location, fmt::format("cannot find '{}'", import.path),
+                     "paths are relative to this file, then to the -I folders");
+  return std::nullopt;
 }
 
 }  // namespace heddle::sema

@@ -59,6 +59,7 @@ Operands Translator::values_as(const Expr& expr, const DTypes& types) {
 
 /// A constant is built anew at each use, unless it folded before.
 Operands Translator::constant_as(const Symbol& constant, const DTypes& types) {
+  if (constant.imported != nullptr) return imported_constant(constant, types);
   const auto known = folded_constants_.find({&constant, types});
   if (known != folded_constants_.end()) return known->second;
   const std::size_t earlier_ops = function_.op_count();
@@ -195,6 +196,7 @@ Operands Translator::evaluate(const syntax::BlockExpr& block, const Expr& /*expr
 
 Operands Translator::evaluate(const syntax::Call& call, const Expr& expr, const DTypes& types) {
   const std::string& name = call.callee.text;
+  if (const ImportedCall* imported = info(expr).imported) return call_imported(call, *imported);
   const FunctionInfo* function = info(expr).function;
   if (function != nullptr && function->syntax->name.text == name)
     return call_function(call, *function);

@@ -83,6 +83,7 @@ ir::Function Translator::run() {
       bind_entry_parameter(entry_.syntax->parameters[at], entry_.parameters[at]);
     }
     build_.close_block(entry_results(run_body(entry_)));
+    attach_imported_code();
   } catch (Diagnostic& past_a_limit) {
     diagnostics_.add(std::move(past_a_limit));
   }

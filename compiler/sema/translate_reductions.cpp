@@ -1,5 +1,7 @@
 // Ranges, reductions and filters.
 
+#include <algorithm>
+
 #include "ir/evaluate.hpp"
 #include "sema/translator.hpp"
 
@@ -15,6 +17,7 @@ struct Translator::Reduction {
   DTypes term_types;
   Values identities;
   const FunctionInfo* combine = nullptr;
+  const ImportedCall* imported_combine = nullptr;
 
   bool finds_index() const { return kind == Kind::argmin || kind == Kind::argmax; }
 };
@@ -104,6 +107,8 @@ Translator::Reduction Translator::describe_reduction(const syntax::Call& call,
   const Kind kind = reduction.kind;
   if (kind == Kind::custom) {
     reduction.combine = info(expr).function;
+    if (reduction.combine == nullptr)
+      reduction.imported_combine = info(*call.arguments[0]).imported;
     reduction.identities = values_of(values_as(*call.arguments[1], types));
   } else if (kind == Kind::min || kind == Kind::max || reduction.finds_index()) {
     // Over nothing, it gives the far end of the storage type, not of the one that it computes in.
@@ -182,12 +187,18 @@ Values Translator::finish_reduction(const Reduction& reduction, ir::Block* body)
   for (std::size_t side = 0; side < sides.size(); ++side) {
     for (const Value* identity : reduction.identities) {
       sides[side].push_back(Operand::of(build_.add_argument(*identity)));
-      sides[side].back().value->name = reduction.combine->parameters[side]->name.text;
+      sides[side].back().value->name = reduction.combine != nullptr
+                                           ? reduction.combine->parameters[side]->name.text
+                                           : std::string(side == 0 ? "left" : "right");
     }
   }
   const Location location = reduction.call->callee.location;
+  Values operands = values_of(sides[0]);
+  std::ranges::copy(values_of(sides[1]), std::back_inserter(operands));
   ir::Block* combine =
-      build_.close_block(values_of(call(*reduction.combine, sides, {location, location})));
+      build_.close_block(reduction.combine != nullptr
+                             ? values_of(call(*reduction.combine, sides, {location, location}))
+                             : call_imported(*reduction.imported_combine, operands));
   open_indices_ = outer_indices;
   return build_.reduce(body, {{Kind::custom, width, combine}}, reduction.identities);
 }

@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "import/code.hpp"
 #include "sema/arrays.hpp"
 #include "sema/checked.hpp"
 #include "sema/schedules.hpp"
@@ -168,6 +169,12 @@ class Translator {
   Operand print(const syntax::Call& call);
   Operand sample(const syntax::Call& call, DType type);
 
+  // translate_imports.cpp
+  Operands imported_constant(const Symbol& constant, const DTypes& types);
+  ir::Values call_imported(const ImportedCall& callee, const ir::Values& operands);
+  Operands call_imported(const syntax::Call& call, const ImportedCall& callee);
+  void attach_imported_code();
+
   // translate_reductions.cpp
   struct Reduction;
   Operands evaluate(const syntax::Filter& filter, const syntax::Expr& expr, const DTypes& types);
@@ -193,6 +200,7 @@ class Translator {
   Frame frame_;
   ir::Values open_indices_;
   std::map<std::pair<const Symbol*, DTypes>, Operands> folded_constants_;
+  imports::Code imported_code_;
   int height_ = 0;
 };
 

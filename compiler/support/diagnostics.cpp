@@ -63,7 +63,7 @@ std::string render(const Diagnostic& diagnostic) {
       fmt::format("{}: {}: {}\n{}", to_string(diagnostic.location), is_error ? "error" : "warning",
                   diagnostic.message, quote_line(diagnostic.location));
   if (!diagnostic.fix.empty()) text += fmt::format("      = help: {}\n", diagnostic.fix);
-  return text;
+  return text + diagnostic.notes;
 }
 
 void Diagnostics::error(Location location, std::string message, std::string fix) {

@@ -18,6 +18,7 @@ struct Diagnostic {
   std::string message;
   std::string fix;  ///< What to write instead; may be empty.
   Severity severity = Severity::error;
+  std::string notes;  ///< Whole lines that follow it, about an imported header.
 };
 
 /// The message, the source line, a caret and the fix.

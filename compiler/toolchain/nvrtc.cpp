@@ -99,10 +99,13 @@ int nearest_architecture(int capability) {
 }
 
 /// Every option but the architecture.
-std::vector<std::string> common_options() {
+std::vector<std::string> common_options(std::string_view source) {
   std::vector<std::string> options = {"--std=c++20"};
   // NVRTC's own cache would only repeat Heddle's, and it starts the driver.
   if constexpr (CUDA_VERSION >= 13000) options.emplace_back("--no-cache");
+  // Imported code may hold generic lambdas, which NVRTC would take for host functions.
+  if (source.find("namespace heddle_import") != std::string_view::npos)
+    options.emplace_back("--device-as-default-execution-space");
   return options;
 }
 
@@ -114,7 +117,7 @@ std::string cubin_architecture(int capability) {
 Compiled run_nvrtc(std::string_view source, int capability, Output output, bool line_info) {
   const int architecture = nearest_architecture(capability);
   const bool as_cubin = output == Output::cubin && architecture == capability;
-  std::vector<std::string> options = common_options();
+  std::vector<std::string> options = common_options(source);
   options.push_back("--gpu-architecture=" + (as_cubin ? cubin_architecture(architecture)
                                                       : fmt::format("compute_{}", architecture)));
   if (line_info) options.emplace_back("--generate-line-info");
@@ -125,7 +128,7 @@ Compiled run_nvrtc(std::string_view source, int capability, Output output, bool 
 }
 
 Compiled run_assembler(std::string_view source, int capability) {
-  std::vector<std::string> options = common_options();
+  std::vector<std::string> options = common_options(source);
   options.push_back("--gpu-architecture=" + cubin_architecture(nearest_architecture(capability)));
   options.emplace_back("--ptxas-options=-v");
 
@@ -137,7 +140,7 @@ Compiled run_assembler(std::string_view source, int capability) {
 std::string cache_key(std::string_view source, int capability, std::string_view product) {
   // The library's file stands for its version, so that a hit does not have to load it.
   static const std::string library = file_identity(nvrtc_path());
-  return fmt::format("{}\n{}\n{} {}\n{}\n{}", library, common_options(),
+  return fmt::format("{}\n{}\n{} {}\n{}\n{}", library, common_options(source),
                      cubin_architecture(capability), product, embedded_headers_digest(), source);
 }
 

@@ -8,6 +8,7 @@ from devtools.build import Build
 from devtools.demo import run_demo
 from devtools.dependencies import (
     install_build_tools,
+    install_clang_libraries,
     install_filecheck,
     use_cuda,
     use_disassemblers,
@@ -46,6 +47,7 @@ def parse_arguments() -> argparse.Namespace:
 
 def prepare(build: Build) -> None:
     install_build_tools(build.deps)
+    install_clang_libraries()
     use_cuda(build.deps)
 
 

@@ -41,6 +41,16 @@ def install_build_tools(deps: Path) -> None:
             conda_install(deps, "cuda", CUDA_FROM_CONDA)
 
 
+def install_clang_libraries() -> None:
+    """Only the header importer needs them, and CMake leaves it out where there are none."""
+    packages = [f"libclang-{LLVM_VERSION}-dev", f"llvm-{LLVM_VERSION}-dev"]
+    archives = Path(f"/usr/lib/llvm-{LLVM_VERSION}/lib")
+    if all((archives / name).exists() for name in ("libclangTooling.a", "libLLVMSupport.a")):
+        return
+    if all(map(apt_offers, packages)):
+        apt_install(packages)
+
+
 def find_cuda(deps: Path) -> Path | None:
     """The root of a CUDA 13 toolkit that has both nvcc and NVRTC."""
     roots = [Path(os.environ[name]) for name in ("CUDA_HOME", "CUDA_PATH") if os.environ.get(name)]

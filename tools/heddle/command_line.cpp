@@ -58,6 +58,8 @@ void add_source_options(CLI::App& command, Options& options) {
       ->type_name("NAME");
   add_repeatable(command, "-I", options.source.import_folders, "DIR",
                  "Also look for imports in this folder");
+  add_repeatable(command, "-D", options.source.definitions, "NAME[=VALUE]",
+                 "Define a macro for imported headers");
   add_schedule_options(command, options);
 }
 

@@ -28,6 +28,8 @@ struct JitOptions {
   std::vector<std::filesystem::path> schedules = {};
   /// An array's name, and its memory spaces as a `place` line spells them. These win over all.
   std::vector<std::pair<std::string, std::string>> placements = {};
+  /// Macros for imported headers, as NAME or NAME=VALUE.
+  std::vector<std::string> definitions = {};
   bool line_info = false;    ///< Profilers and compute-sanitizer name the source's lines.
   bool replay_loops = true;  ///< Long loops of kernels run as CUDA graphs.
 };

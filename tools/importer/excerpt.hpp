@@ -1,0 +1,72 @@
+// Copies stretches of a header, with their layout and the comments inside them.
+#pragma once
+
+#include <clang/AST/Decl.h>
+#include <clang/Lex/MacroInfo.h>
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "import/protocol.hpp"
+#include "parse.hpp"
+
+namespace heddle::imports {
+
+/// The first number of a piece's order.
+enum Section : std::uint8_t { system_macros, command_line_macros, preamble, headers };
+
+struct Span {
+  clang::FileID file;
+  unsigned begin = 0;
+  unsigned end = 0;
+
+  bool holds(const Span& other) const {
+    return file == other.file && begin <= other.begin && other.end <= end;
+  }
+};
+
+/// Words to put before the tokens at these offsets.
+using Insertions = std::map<unsigned, std::string>;
+
+class Excerpts {
+ public:
+  Excerpts(const Parsed& parsed, std::string code_namespace);
+
+  /// With its attributes and its semicolon, and the whole of any macro that it starts or ends in.
+  Span span_of(const clang::Decl& decl) const;
+
+  /// Adds the text as a piece, and the macros that it uses. Each #if is resolved as Clang did,
+  /// except that a function keeps those that tell a GPU from the host, or one GPU from another.
+  void copy(const Span& span, bool is_function, const Insertions& insertions,
+            const std::string& suffix);
+  /// Of several pieces at one location, those of a lower rank come first.
+  void add(clang::SourceLocation location, int rank, std::string text);
+
+  std::set<Piece> pieces;
+  std::set<std::string> macros;
+  std::set<std::string> skipped_names;  ///< In the branches that are kept, but were not parsed.
+  Failure failure;
+
+ private:
+  struct Word;
+  using Words = std::vector<Word>;
+
+  clang::SourceLocation location_at(clang::FileID file, unsigned offset) const;
+  Words words_of(const Span& span) const;
+  bool is_skipped(clang::FileID file, unsigned offset) const;
+  void mark_kept_conditionals(clang::FileID file, Words& words) const;
+  std::string qualifier_before(const Words& words, std::size_t at) const;
+  void copy_macro(llvm::StringRef name, clang::SourceLocation use, bool is_in_system_macro);
+  std::string spell_macro(llvm::StringRef name, const clang::MacroInfo& macro) const;
+
+  const clang::ASTContext& ast_;
+  const clang::SourceManager& sources_;
+  clang::Preprocessor& preprocessor_;
+  std::string code_namespace_;
+  std::vector<Span> skipped_;
+  std::set<const clang::MacroInfo*> open_macros_;
+};
+
+}  // namespace heddle::imports

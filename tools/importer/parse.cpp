@@ -1,0 +1,183 @@
+#include "parse.hpp"
+
+#include <clang/Frontend/CompilerInstance.h>
+#include <clang/Frontend/FrontendActions.h>
+#include <clang/Tooling/Tooling.h>
+#include <llvm/Support/VirtualFileSystem.h>
+
+#include <filesystem>
+#include <fstream>
+
+#include "declarations.hpp"
+
+namespace heddle::imports {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The stand-ins come first, where no macro of the headers can harm them.
+constexpr const char* kPrelude = "#include \"heddle/device/imported_half.cuh\"\n";
+constexpr int kFirstHeaderLine = 2;
+
+fs::path precompiled_path(const Request& request) { return fs::path(request.folder) / "all.pch"; }
+
+/// Clang's own headers: those installed with this program, else those that it was built with.
+fs::path resource_folder() {
+  const fs::path prefix = fs::read_symlink("/proc/self/exe").parent_path().parent_path();
+  const fs::path installed = prefix / "share/heddle/clang";
+  return fs::exists(installed) ? installed : HEDDLE_CLANG_RESOURCES;
+}
+
+/// The toolkit is given piece by piece, since Clang recognises only NVIDIA's own layout.
+std::vector<std::string> command_for(const Request& request) {
+  const fs::path resources = resource_folder();
+  std::vector<std::string> command = {"/usr/bin/clang++",
+                                      "-fsyntax-only",
+                                      "-xcuda",
+                                      "-std=c++20",
+                                      "-w",
+                                      "-ferror-limit=5",
+                                      "-fno-caret-diagnostics",
+                                      "-fpch-instantiate-templates",
+                                      "-DNDEBUG",
+                                      "--cuda-device-only",
+                                      "--cuda-gpu-arch=sm_75",
+                                      "--cuda-feature=+ptx88",
+                                      "-nocudainc",
+                                      "-nocudalib",
+                                      "-Xclang=-target-sdk-version=12.9",
+                                      "-Xclang=-detailed-preprocessing-record",
+                                      "-resource-dir=" + resources.string(),
+                                      "-isystem" + (resources / "include/cuda_wrappers").string(),
+                                      "-isystem" + request.cuda_include_folder,
+                                      "-isystem" + request.cuda_include_folder + "/cccl",
+                                      "-idirafter" + request.folder,
+                                      "--include=__clang_cuda_runtime_wrapper.h"};
+  for (const std::string& folder : request.include_folders) command.push_back("-I" + folder);
+  for (const std::string& definition : request.definitions) command.push_back("-D" + definition);
+  return command;
+}
+
+class ErrorCollector : public clang::DiagnosticConsumer {
+ public:
+  ErrorCollector(const Request& request, Outcome& outcome) : request_(request), outcome_(outcome) {}
+
+  void HandleDiagnostic(clang::DiagnosticsEngine::Level level,
+                        const clang::Diagnostic& diagnostic) override {
+    DiagnosticConsumer::HandleDiagnostic(level, diagnostic);
+    const bool is_error = level >= clang::DiagnosticsEngine::Error;
+    if (!is_error && outcome_.errors.empty()) return;
+    llvm::SmallString<128> message;
+    diagnostic.FormatDiagnostic(message);
+    Remark remark{.message = message.str().str(), .is_error = is_error};
+    if (diagnostic.hasSourceManager() && diagnostic.getLocation().isValid()) {
+      const clang::SourceManager& sources = diagnostic.getSourceManager();
+      remark.place = place_of(sources, diagnostic.getLocation());
+      if (outcome_.errors.empty()) blame(sources, diagnostic.getLocation());
+    }
+    // What Heddle wrote for Clang means nothing to the user.
+    if (remark.place.file.starts_with(request_.folder)) remark.place = {};
+    outcome_.errors.push_back(std::move(remark));
+  }
+
+ private:
+  void blame(const clang::SourceManager& sources, clang::SourceLocation location) {
+    const auto line = static_cast<int>(sources.getSpellingLineNumber(root_of(sources, location)));
+    const int header = line - kFirstHeaderLine;
+    if (header >= 0 && header < std::ssize(request_.headers)) outcome_.failed_header = header;
+  }
+
+  const Request& request_;
+  Outcome& outcome_;
+};
+
+/// Notes each path that is looked for in vain.
+class WatchedFileSystem : public llvm::vfs::ProxyFileSystem {
+ public:
+  explicit WatchedFileSystem(std::set<std::string>& absent)
+      : ProxyFileSystem(llvm::vfs::getRealFileSystem()), absent_(absent) {}
+
+  llvm::ErrorOr<llvm::vfs::Status> status(const llvm::Twine& path) override {
+    return watch(path, ProxyFileSystem::status(path));
+  }
+  llvm::ErrorOr<std::unique_ptr<llvm::vfs::File>> openFileForRead(
+      const llvm::Twine& path) override {
+    return watch(path, ProxyFileSystem::openFileForRead(path));
+  }
+
+ private:
+  template <class Found>
+  Found watch(const llvm::Twine& path, Found found) {
+    if (found.getError() == std::errc::no_such_file_or_directory) absent_.insert(path.str());
+    return found;
+  }
+
+  std::set<std::string>& absent_;
+};
+
+template <class Base>
+class ConsumingAction : public Base {
+ public:
+  ConsumingAction(Consumer consume, std::string output)
+      : consume_(std::move(consume)), output_(std::move(output)) {}
+
+ private:
+  bool BeginInvocation(clang::CompilerInstance& compiler) override {
+    compiler.getFrontendOpts().OutputFile = output_;
+    return Base::BeginInvocation(compiler);
+  }
+
+  void EndSourceFileAction() override {
+    clang::CompilerInstance& compiler = this->getCompilerInstance();
+    if (compiler.getDiagnostics().hasErrorOccurred()) return;
+    consume_({compiler.getASTContext(), compiler.getPreprocessor()});
+  }
+
+  Consumer consume_;
+  std::string output_;
+};
+
+Outcome run_clang(const Request& request, std::vector<std::string> command,
+                  std::unique_ptr<clang::FrontendAction> action) {
+  Outcome outcome;
+  ErrorCollector collector(request, outcome);
+  const auto files = llvm::makeIntrusiveRefCnt<clang::FileManager>(
+      clang::FileSystemOptions(),
+      llvm::makeIntrusiveRefCnt<WatchedFileSystem>(outcome.absent_files));
+  clang::tooling::ToolInvocation invocation(std::move(command), std::move(action), files.get());
+  invocation.setDiagnosticConsumer(&collector);
+  if (!invocation.run() && outcome.errors.empty())
+    outcome.errors.push_back({.message = "Clang failed without a message", .is_error = true});
+  return outcome;
+}
+
+std::string write_source(const Request& request, const char* name, const std::string& text) {
+  const fs::path path = fs::path(request.folder) / name;
+  std::ofstream(path) << text;
+  return path;
+}
+
+}  // namespace
+
+Outcome parse_headers(const Request& request, const Consumer& consume) {
+  // Clang includes this part of cuRAND unasked, and a minimal toolkit lacks it.
+  write_source(request, "curand_mtgp32_kernel.h", "");
+  std::string text = kPrelude;
+  for (const std::string& header : request.headers) text += "#include \"" + header + "\"\n";
+  std::vector<std::string> command = command_for(request);
+  command.push_back(write_source(request, "headers.cu", text));
+  return run_clang(request, command,
+                   std::make_unique<ConsumingAction<clang::GeneratePCHAction>>(
+                       consume, precompiled_path(request)));
+}
+
+Outcome parse_after_headers(const Request& request, const std::string& text,
+                            const Consumer& consume) {
+  std::vector<std::string> command = command_for(request);
+  command.insert(command.end(), {"-include-pch", precompiled_path(request),
+                                 write_source(request, "call.cu", text)});
+  return run_clang(request, command,
+                   std::make_unique<ConsumingAction<clang::SyntaxOnlyAction>>(consume, ""));
+}
+
+}  // namespace heddle::imports
