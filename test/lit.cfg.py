@@ -61,6 +61,8 @@ config.environment.update(
 
 if has_gpu(heddle, config.environment):
     config.available_features.add("gpu")
+if heddle.with_name("heddle-import").exists():
+    config.available_features.add("importer")
 if shutil.which("compute-sanitizer", path=config.environment["PATH"]):
     config.available_features.add("compute-sanitizer")
 # cuobjdump prints SASS through nvdisasm.
