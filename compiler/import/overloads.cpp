@@ -178,7 +178,8 @@ Binding try_typings(Headers& headers, const std::string& function, const Argumen
   const Binding* first = nullptr;
   for (const Typing typing : kTypings) {
     const Binding& binding = headers.bind({function, types_for(arguments, nearest, typing)});
-    if (binding.failure.message.empty()) return binding;
+    // An overload that fits but cannot be used must not give way to another.
+    if (!binding.place.file.empty()) return binding;
     if (first == nullptr) first = &binding;
   }
   return *first;

@@ -100,8 +100,8 @@ struct Piece {
 
 /// What a call means, and the code that it reaches.
 struct Binding {
-  Failure failure;  ///< If this has a message, the rest is empty.
-  Place place;
+  Failure failure;  ///< If this has a message, all after `place` is empty.
+  Place place;      ///< Of the function. Nowhere if the arguments fit none of the headers'.
   std::vector<std::vector<DType>> parameters;  ///< The members of each that is passed.
   std::vector<DType> results;
   /// A function over Heddle's scalars that makes the call: what stands before and after its name.

@@ -39,6 +39,7 @@ heddle_set_warnings(heddle-import)
 # Clang's headers are most of the work, so they are compiled once.
 set_target_properties(heddle-import PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 add_dependencies(heddle heddle-import)
+add_dependencies(heddle_api heddle-import)
 
 # Never built: it gives each file an entry of its own in compile_commands.json.
 add_library(heddle_import_files OBJECT EXCLUDE_FROM_ALL ${sources})

@@ -104,7 +104,7 @@ Binding bind_probe(const Parsed& parsed, const Request& request) {
   if (is_library(callee))
     return {{name + "of these arguments is the library's, not the header's", {declaration}}};
   if (const std::string obstacle = find_obstacle(callee, probe.getNumParams()); !obstacle.empty())
-    return {{name + obstacle, {declaration}}};
+    return {{name + obstacle, {declaration}}, declaration.place};
 
   Binding binding{.place = declaration.place};
   extract_pieces(parsed, probe, request, binding);
@@ -112,7 +112,7 @@ Binding bind_probe(const Parsed& parsed, const Request& request) {
     std::erase_if(binding.failure.remarks, [&](const Remark& remark) {
       return remark.place.file.starts_with(request.folder);
     });
-    return {{name + binding.failure.message, binding.failure.remarks}};
+    return {{name + binding.failure.message, binding.failure.remarks}, declaration.place};
   }
 
   WrapperWriter wrapper;

@@ -64,6 +64,7 @@ const Decl& subject_of(const Decl& decl) {
   const Decl* inner = nullptr;
   if (const auto* befriended = dyn_cast<FriendDecl>(&decl)) inner = befriended->getFriendDecl();
   if (const auto* generic = dyn_cast<TemplateDecl>(&decl)) inner = generic->getTemplatedDecl();
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): a Decl is never a temporary.
   return inner != nullptr ? subject_of(*inner) : decl;
 }
 

@@ -1,6 +1,8 @@
 cmake_minimum_required(VERSION 3.22)
 project(consumer LANGUAGES CXX)
 
+option(HEDDLE_BUILD_IMPORTER "It is slow to build, and not needed here" OFF)
+
 if(HEDDLE_FOLDER)
   add_subdirectory(${HEDDLE_FOLDER} heddle)
 elseif(HEDDLE_URL)

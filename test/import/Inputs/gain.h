@@ -1,0 +1,2 @@
+// GAIN comes from outside.
+__device__ inline float amplify(float x) { return GAIN * x; }
