@@ -13,14 +13,18 @@ struct Header {
 
 const std::vector<Header>& all_headers() {
   static const std::vector<Header> kHeaders = {
+      {"async_copy", {"copy_async"}},
       {"atomic", {"atomic_"}},
       {"border", {"inside", "clamp_index", "wrap_index", "mirror_index", "reflect_index"}},
       {"combine", {"combine_threads", "Arg"}},
       {"fast_math", {"fast_"}},
       {"fault", {"check_index", "abandoned"}},
+      {"product", {"tensor_product"}},
       {"run", {"load_run", "store_run", "are_aligned"}},
       {"scalar", {}},
+      {"scan", {"scan_tile"}},
       {"shared", {"dynamic_shared"}},
+      {"stream", {"grow_older", "share_"}},
       {"texture", {"fetch", "sample_filtered"}}};
   return kHeaders;
 }

@@ -51,8 +51,9 @@ void print_kernel(const lower::Kernel& kernel, std::string_view qualifiers, Prin
       fmt::format("Plan: {}; {}", describe_strategy(plan.mapping), describe_launch(plan)));
   std::vector<lower::VariablePtr> parameters;
   for (const lower::Argument& argument : kernel.arguments) parameters.push_back(argument.parameter);
-  printer.line(
-      fmt::format("{}__global__ void __launch_bounds__({})", qualifiers, plan.mapping.threads()));
+  printer.line(fmt::format("{}__global__ void __launch_bounds__({}{})", qualifiers,
+                           plan.mapping.threads(),
+                           plan.least_blocks > 0 ? fmt::format(", {}", plan.least_blocks) : ""));
   printer.function(printer.names.of(*kernel.name), parameters, kernel.body, true);
   printer.line("");
 }

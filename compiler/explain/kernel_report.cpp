@@ -34,12 +34,17 @@ std::vector<SourceLine> source_of(const Op& kernel) {
   return lines;
 }
 
-/// With the reads through the hardware's filter, which have no address.
+/// With the reads that have no address: through the hardware's filter, and into a stream.
 std::vector<plan::Access> accesses_of(const Op& kernel) {
   std::vector<plan::Access> accesses = plan::KernelAccesses(kernel).all();
   ir::walk(*kernel.body, [&](const Op& op) {
     if (op.kind == ir::OpKind::sample) accesses.push_back({&op, op.operands[0]});
   });
+  if (const Op* loop = plan::stream_loop(kernel)) {
+    for (const Value* array : loop->operands) {
+      if (!is_defined_in(array, *kernel.body)) accesses.push_back({loop, array});
+    }
+  }
   return accesses;
 }
 

@@ -63,6 +63,9 @@ class LoopCounter {
     LoopReport own = count(step.body);
     const Location& location = loops_.at(number)->location;
     own.source = source_line(*location.file, location.line());
+    const auto& notes = lowered_.plan->loop_notes;
+    if (const auto note = notes.find(to_string(location)); note != notes.end())
+      own.steps = note->second;
     reports_[number] = std::move(own);
     ++total.inner_loops;
   }

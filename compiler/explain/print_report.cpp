@@ -96,11 +96,12 @@ std::string describe_kernel(const KernelReport& kernel, bool has_typical_sizes) 
 
 std::string describe_loop(const LoopReport& loop) {
   return fmt::format(
-      "\nloop {}\n  each iteration: {}, {}, {}{}\n", describe(loop.source),
+      "\nloop {}\n  each iteration: {}, {}, {}{}\n{}", describe(loop.source),
       count_of(loop.launches, "launch", "launches"),
       count_of(loop.possible_copies, "possible copy", "possible copies"),
       count_of(loop.host_waits, "host wait"),
-      loop.inner_loops == 0 ? "" : ", and " + count_of(loop.inner_loops, "inner loop"));
+      loop.inner_loops == 0 ? "" : ", and " + count_of(loop.inner_loops, "inner loop"),
+      loop.steps.empty() ? "" : "  " + loop.steps + "\n");
 }
 
 }  // namespace

@@ -68,6 +68,7 @@ struct LoopReport {
   int possible_copies = 0;
   int host_waits = 0;
   int inner_loops = 0;
+  std::string steps;  ///< How many of the source's steps an iteration does, and why no more.
 };
 
 struct Report {

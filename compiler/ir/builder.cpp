@@ -163,16 +163,37 @@ Values Builder::reduce(Block* body, std::vector<Combiner> combiners, Values iden
                    .operands = std::move(identities),
                    .body = body,
                    .combiners = std::move(combiners)});
+  return add_totals(op);
+}
+
+Values Builder::running(Value* along, Values terms, std::vector<Combiner> combiners,
+                        Values identities, bool reversed) {
+  open_block();
+  Block* body = close_block(std::move(terms));
+  return add_totals(append({.kind = OpKind::running,
+                            .operands = std::move(identities),
+                            .along = along,
+                            .body = body,
+                            .combiners = std::move(combiners),
+                            .reversed = reversed}));
+}
+
+/// Where the totals' range is known, they can be narrow.
+Values Builder::add_totals(Op* op) {
   add_results_like(op, op->operands);
-  // These kinds only choose among their terms, so an index that they find can be narrow.
   std::size_t at = 0;
   for (const Combiner& combiner : op->combiners) {
     const bool chooses =
         combiner.kind >= Combiner::Kind::min && combiner.kind != Combiner::Kind::custom;
     for (int member = 0; member < combiner.width; ++member, ++at) {
-      if (chooses)
-        op->results[at]->interval =
-            either_of(op->operands[at]->interval, body->yields[at]->interval);
+      Value* total = op->results[at];
+      const Interval term = either_of(op->operands[at]->interval, op->body->yields[at]->interval);
+      if (chooses) total->interval = term;
+      if (combiner.kind != Combiner::Kind::sum || op->along == nullptr || !total->is_integral() ||
+          !term.fits(DType::i32))
+        continue;
+      const Interval sum = term * Interval{0, op->along->interval.most + 1};
+      if (sum.fits(total->type)) total->interval = sum;
     }
   }
   return op->results;

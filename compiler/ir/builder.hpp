@@ -83,6 +83,8 @@ class Builder {
   Values reduce(Block* body, std::vector<Combiner> combiners, Values identities);
   Values scan(Block* body, std::vector<Combiner> combiners, Values identities, int axis,
               bool reversed);
+  Values running(Value* along, Values terms, std::vector<Combiner> combiners, Values identities,
+                 bool reversed);
   Values filter(Block* body, Value* capacity);
   Values scatter(Block* body, Values targets, WriteMode mode);
   void write(int target, const Values& subscripts, Value* value);
@@ -120,6 +122,7 @@ class Builder {
   Value* add_array_result(Op* op, DType type, Values shape);
   Values add_results_like(Op* op, const Values& models);
   Values add_generated_results(Op* op);
+  Values add_totals(Op* op);
   Values speculate(Value* condition, Block* if_true, Block* if_false);
 
   Value* primitive(Primitive primitive, Values operands, DType type);

@@ -113,6 +113,9 @@ enum class OpKind : std::uint8_t {
   assertion,  ///< (condition, numbers for the message...): a fault at `site` unless it holds.
   print,      ///< (value, indices...), under `label`.
   external,   ///< The function's imported function `number`, of the operands.
+  /// Combines, as `reduce` does, what `body` yields at each point of the enclosing kernel up to
+  /// this one, `along` one of its indices. Only the planner makes it.
+  running,
 };
 
 struct Op {
@@ -120,6 +123,8 @@ struct Op {
   Values operands;
   Values results;
   Value* guard = nullptr;
+  Value* along = nullptr;
+  Value* scratch = nullptr;  ///< An array that the blocks of a planned kernel use among themselves.
   Block* body = nullptr;
   Block* otherwise = nullptr;
   std::vector<Combiner> combiners;
@@ -128,7 +133,10 @@ struct Op {
   Border border = Border::clamp;
   WriteMode mode = WriteMode::update;
   bool reversed = false;  ///< A scan whose element i combines those from i to the end.
-  Math math;              ///< Of a primitive on `f32`.
+  int steps = 0;          ///< Of the loop in a streamed stencil: the most that it takes.
+  bool uses_tensor_cores =
+      false;  ///< A reduction whose operands the planner has prepared for them.
+  Math math;  ///< Of a primitive on `f32`.
   int number = 0;
   int site = 0;  ///< Counts from 1 in Function::sites; 0 is none.
   std::string label;
@@ -213,6 +221,11 @@ template <class T>
 std::vector<T> part_of(const std::vector<T>& items, std::size_t first, std::size_t count) {
   const auto start = items.begin() + static_cast<std::ptrdiff_t>(first);
   return {start, start + static_cast<std::ptrdiff_t>(count)};
+}
+
+/// Whether a scalar is a float or an atom of the affine forms, rather than a sum of such.
+inline bool is_atom(const Value* value) {
+  return is_float(value->type) || value->form.coefficient_of(value) != 0;
 }
 
 std::vector<Range> ranges_of(const Block& block);

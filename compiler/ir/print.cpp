@@ -63,6 +63,8 @@ class Printer {
         return fmt::format("scan axis {}{}", op.number, op.reversed ? " reversed" : "");
       case OpKind::scatter: return fmt::format("scatter {}", name_of(op.mode));
       case OpKind::external: return fmt::format("external #{}", op.number);
+      case OpKind::running:
+        return fmt::format("running along {}{}", name(op.along), op.reversed ? " reversed" : "");
       case OpKind::print: return fmt::format("print \"{}\"", op.label);
       default: return std::string(kOpNames[static_cast<std::size_t>(op.kind)]);
     }
@@ -86,6 +88,7 @@ class Printer {
     for (const Combiner& combiner : op.combiners)
       text_ += fmt::format(" {}", name_of(combiner.kind));
     text_ += operands(op);
+    if (op.scratch != nullptr) text_ += " using " + name(op.scratch);
     for (const Block* block : op.blocks()) {
       if (block != op.body) text_ += block == op.otherwise ? " else" : " with";
       print_block(*block);

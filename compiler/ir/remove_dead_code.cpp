@@ -80,6 +80,7 @@ class Liveness {
       return;
     }
     for (const Range& range : ranges_of(*op.body)) need({range.start, range.end});
+    if (op.scratch != nullptr) need(op.scratch);
     if (op.kind == OpKind::filter) need(op.body->yields);
     if (op.kind == OpKind::filter) need(op.results);
     if (op.kind != OpKind::loop) return;

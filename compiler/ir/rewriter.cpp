@@ -193,10 +193,17 @@ Values Rewriter::copy_structured(const Op& op) {
         operands[0], [&] { return rewrite_block(*op.body); },
         [&] { return rewrite_block(*op.otherwise); });
   }
+  if (op.kind == OpKind::running) {
+    const Values terms = mapped(op.body->yields);
+    return builder_.running(mapped(op.along), terms, copy_combiners(op), operands, op.reversed);
+  }
   Block* body = copy_block(*op.body);
   switch (op.kind) {
     case OpKind::generate: return builder_.generate(body);
-    case OpKind::reduce: return builder_.reduce(body, copy_combiners(op), operands);
+    case OpKind::reduce:
+      builder_.reduce(body, copy_combiners(op), operands);
+      body->parent->uses_tensor_cores = op.uses_tensor_cores;
+      return body->parent->results;
     case OpKind::scan:
       return builder_.scan(body, copy_combiners(op), operands, op.number, op.reversed);
     case OpKind::filter: return builder_.filter(body, mapped(op.result()->shape[0]));
@@ -211,7 +218,10 @@ Values Rewriter::copy_loop(const Op& op) {
   for (std::size_t at = 0; at < initial.size(); ++at) {
     map(op.body->arguments[at], builder_.add_argument(*initial[at]));
   }
-  return builder_.loop(builder_.close_block(rewrite_block(*op.body)), initial);
+  Block* body = builder_.close_block(rewrite_block(*op.body));
+  builder_.loop(body, initial);
+  body->parent->steps = op.steps;
+  return body->parent->results;
 }
 
 }  // namespace heddle::ir

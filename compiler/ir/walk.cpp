@@ -56,7 +56,9 @@ bool contains(const Block& block, const std::function<bool(const Op&)>& test) {
 
 Values direct_uses(const Op& op) {
   Values uses = op.operands;
-  if (op.guard != nullptr) uses.push_back(op.guard);
+  for (Value* other : {op.guard, op.along, op.scratch}) {
+    if (other != nullptr) uses.push_back(other);
+  }
   if (op.body != nullptr) {
     for (const Value* index : op.body->indices) {
       uses.insert(uses.end(), {index->range.start, index->range.end});
@@ -80,11 +82,11 @@ Values free_values(const Op& op) {
 
 bool is_used_inside(const Value* value, const Op& op) {
   const ValueSet wanted = {value};
-  return std::ranges::any_of(op.blocks(), [&](const Block* block) {
-    return std::ranges::find(block->yields, value) != block->yields.end() ||
-           std::ranges::any_of(block->ops,
-                               [&](const Op* inner) { return uses_any(*inner, wanted); });
-  });
+  return value == op.scratch || std::ranges::any_of(op.blocks(), [&](const Block* block) {
+           return std::ranges::find(block->yields, value) != block->yields.end() ||
+                  std::ranges::any_of(block->ops,
+                                      [&](const Op* inner) { return uses_any(*inner, wanted); });
+         });
 }
 
 bool is_defined_in(const Value* value, const Block& block) {

@@ -7,31 +7,51 @@
 #include "lower/kernel_writer.hpp"
 
 namespace heddle::lower {
-namespace {
 
 using ir::Op;
 using ir::Value;
 
-bool is_atom(const Value* value) {
-  return is_float(value->type) || value->form.coefficient_of(value) != 0;
+void KernelWriter::declare_kept_terms() {
+  for (const plan::KeptTerm& term : plan_.kept.terms) {
+    std::vector<Axis> axes = axes_;
+    axes.push_back({.index = term.first->block->indices[0],
+                    .spread = mapping_.lanes,
+                    .keeps_dimension = true});
+    const Value* named =
+        term.first->op->kind == ir::OpKind::read ? term.first->op->operands[0] : term.first;
+    const std::string hint = hint_for(named) + "_kept";
+    if (plan_.kept.space == ir::Space::registers) {
+      kept_terms_[term.first] = declare_per_item(term.first, nullptr, axes, hint);
+      continue;
+    }
+    PerItem& kept = kept_terms_[term.first] = {.value = term.first, .is_shared = true};
+    std::vector<std::int64_t> extents;
+    for (const Axis& axis : axes) {
+      kept.indices.push_back(axis.index);
+      extents.push_back(axis.spread.items);
+    }
+    extents.back() /= mapping_.lanes.run;
+    extents.insert(extents.end(), {mapping_.threads(), mapping_.lanes.run});
+    kept.storage = declare_shared(hint, plan::held_as(term.first), extents);
+  }
 }
 
-}  // namespace
-
 void KernelWriter::write_collective(const Op& reduction) {
+  if (plan_.product) return multiply(reduction);
   const Value* index = reduction.body->indices[0];
   const bool is_uniform = code_.is_bound(index->range.start) && code_.is_bound(index->range.end);
   const auto [start, end] = range_of(reduction);
   const std::size_t kept_before = per_item_.size();
   keep_invariants(reduction, is_uniform ? less(start, end) : nullptr);
 
-  Exprs totals;
+  std::vector<PerItem> totals;
   const bool has_fixed_identities =
       std::ranges::all_of(reduction.operands, [&](const Value* v) { return code_.is_bound(v); });
   for (std::size_t at = 0; at < reduction.results.size(); ++at) {
     const Value* result = reduction.results[at];
     totals.push_back(declare_per_item(
-        result, has_fixed_identities ? code_[reduction.operands[at]] : constant(result->type, {})));
+        result, has_fixed_identities ? code_[reduction.operands[at]] : constant(result->type, {}),
+        axes_));
   }
   if (!has_fixed_identities) {
     for_each_item({axes_, ops_for(reduction.operands, {}), [&] {
@@ -44,36 +64,7 @@ void KernelWriter::write_collective(const Op& reduction) {
 
   // What was kept may be unset where the reduction had no terms.
   per_item_.resize(kept_before);
-  for (std::size_t at = 0; at < totals.size(); ++at)
-    per_item_.push_back({reduction.results[at], totals[at]});
-}
-
-Expr KernelWriter::declare_per_item(const Value* like, const Expr& initial) {
-  std::vector<std::int64_t> extents;
-  for (const Axis& axis : axes_) {
-    if (axis.spread.items > 1) extents.push_back(axis.spread.items);
-  }
-  const Expr first =
-      initial->type == DType::i64 ? convert(initial, held_as(like->type, like->interval)) : initial;
-  if (extents.empty()) return code_.declare_state(like, first);
-  const bool is_zero =
-      initial->kind == Node::Kind::constant && std::bit_cast<std::int64_t>(initial->value) == 0;
-  const Expr storage = code_.declare_state(like, is_zero ? list({}) : nullptr, extents);
-  if (!is_zero) for_each_own_item([&] { code_.assign(current_item(storage), first); });
-  return storage;
-}
-
-/// Over all of a thread's items, inside the arrays or not.
-void KernelWriter::for_each_own_item(const Code::Action& action) {
-  const std::function<void(std::size_t)> loop = [&](std::size_t at) {
-    if (at == axes_.size()) return action();
-    code_.count(hint_for(axes_[at].index) + "_item", axes_[at].spread.items,
-                Statement::kUnrollFully, [&](const Expr& item) {
-                  item_numbers_[axes_[at].index] = item;
-                  loop(at + 1);
-                });
-  };
-  loop(0);
+  per_item_.insert(per_item_.end(), totals.begin(), totals.end());
 }
 
 /// A range that each thread works out for itself is empty in the threads outside the arrays.
@@ -135,22 +126,21 @@ void KernelWriter::keep_invariants(const Op& reduction, const Expr& has_terms) {
   const Ops ops = ops_for(kept, {}, &body);
   std::vector<PerItem> fresh;
   for (const Value* value : kept)
-    fresh.push_back({value, declare_per_item(value, constant(value->type, {}))});
+    fresh.push_back(declare_per_item(value, constant(value->type, {}), axes_));
   const bool is_from_inside =
       std::ranges::any_of(kept, [&](const Value* value) { return value->block == &body; });
   code_.branch(is_from_inside ? has_terms : truth(true), [&] {
     for_each_item({axes_, ops, [&] {
                      for (const PerItem& one : fresh)
-                       code_.assign(current_item(one.storage), code_[one.value]);
+                       code_.assign(current_item(one), code_[one.value]);
                    }});
   });
   per_item_.insert(per_item_.end(), fresh.begin(), fresh.end());
 }
 
 void KernelWriter::go_through_terms(const Op& reduction, Expr start, Expr end,
-                                    const Exprs& totals) {
-  const ir::Block& body = *reduction.body;
-  const Value* index = body.indices[0];
+                                    const std::vector<PerItem>& totals) {
+  const Value* index = reduction.body->indices[0];
   plan::Spread spread = mapping_.lanes;
   Expr lane = thread_along(mapping_.lanes);
   const bool takes_stretches = !commutes(reduction) && spread.threads > 1;
@@ -166,43 +156,84 @@ void KernelWriter::go_through_terms(const Op& reduction, Expr start, Expr end,
     lane = number(0);
   }
 
-  ir::OpSet effects;
-  std::ranges::copy_if(body.ops, std::inserter(effects, effects.end()),
-                       [&](const Op* op) { return must_run(*op); });
+  const auto terms_at = [&](const Expr& origin) {
+    Axis terms = make_axis(index, spread, lane, origin, end);
+    terms.is_reduced = true;
+    terms.has_whole_tiles = spread.tile() == 1 || (terms.has_whole_tiles && !takes_stretches);
+    terms.is_always_guarded = terms.is_always_guarded && !takes_stretches;
+    terms.holds_items = !plan_.kept.terms.empty();
+    return terms;
+  };
+  if (buffer_count() > 1) return overlap_steps(reduction, start, end, terms_at, totals);
+  const auto take_step = [&](const Expr& origin) {
+    const Axis terms = terms_at(origin);
+    fill_stages(&reduction, with_terms(terms));
+    take_terms(reduction, terms, totals);
+    const auto is_refilled = [&](const plan::Stage& stage) {
+      return stage.reduction == &reduction && stage.space == ir::Space::shared;
+    };
+    if (std::ranges::any_of(plan_.stages, is_refilled)) barrier();
+  };
+  const std::int64_t length = trip_count(index->range).value_or(0);
+  if (length > 0 && length <= spread.tile() && !takes_stretches)
+    return code_.scoped([&] { take_step(start); });
   const Expr step = code_.name_constant(constant_name("Step", index), spread.tile());
-  code_.count(hint_for(index) + (spread.tile() > 1 ? "_tile" : ""), start, end, step, 0,
-              [&](const Expr& origin) {
-                Axis terms = make_axis(index, spread, lane, origin, end);
-                terms.is_reduced = true;
-                terms.has_whole_tiles =
-                    spread.tile() == 1 || (terms.has_whole_tiles && !takes_stretches);
-                std::vector<Axis> axes = axes_;
-                axes.insert(spread.run > 1 ? axes.end() : axes.begin(), terms);
-                fill_stages(&reduction, axes);
-                for_each_item({axes, ops_for(body.yields, effects, &body), [&] {
-                                 Exprs own;
-                                 for (const Expr& total : totals)
-                                   own.push_back(current_item(total));
-                                 element_.accumulate(reduction, own, code_[body.yields]);
-                               }});
-                const auto is_refilled = [&](const plan::Stage& stage) {
-                  return stage.reduction == &reduction && stage.space == ir::Space::shared;
-                };
-                if (std::ranges::any_of(plan_.stages, is_refilled)) barrier();
-              });
+  code_.count(hint_for(index) + (spread.tile() > 1 ? "_tile" : ""), start, end, step, 0, take_step);
 }
 
-void KernelWriter::combine_lanes(const Op& reduction, const Exprs& totals) {
+void KernelWriter::take_terms(const Op& reduction, const Axis& terms,
+                              const std::vector<PerItem>& totals) {
+  const ir::Block& body = *reduction.body;
+  ir::OpSet wanted;
+  std::ranges::copy_if(body.ops, std::inserter(wanted, wanted.end()),
+                       [&](const Op* op) { return must_run(*op); });
+  std::vector<PerItem> to_keep;
+  for (const plan::KeptTerm& term : plan_.kept.terms) {
+    PerItem kept = kept_terms_.at(term.first);
+    kept.indices.back() = terms.index;
+    if (term.first->block == &body) {
+      to_keep.push_back(kept);
+      wanted.insert(term.first->op);
+    }
+    for (const Value* repeat : term.repeats) {
+      kept.value = repeat;
+      if (repeat->block == &body) per_item_.push_back(kept);
+    }
+  }
+  std::vector<Axis> axes = with_terms(terms);
+  const Ops ops = ops_for(body.yields, wanted, &body);
+  if (can_overrun(reduction, ops)) {
+    for (Axis& axis : axes) axis.has_whole_tiles = axis.has_whole_tiles || !axis.is_reduced;
+  }
+  for_each_item({axes, ops, [&] {
+                   for (const PerItem& kept : to_keep)
+                     code_.assign(current_item(kept), code_[kept.value]);
+                   Exprs own;
+                   for (const PerItem& total : totals) own.push_back(current_item(total));
+                   element_.accumulate(reduction, own, code_[body.yields]);
+                 }});
+}
+
+/// The loop over terms is outermost, unless it moves them in runs.
+std::vector<KernelWriter::Axis> KernelWriter::with_terms(const Axis& terms) const {
+  std::vector<Axis> axes = axes_;
+  axes.insert(terms.spread.run > 1 ? axes.end() : axes.begin(), terms);
+  return axes;
+}
+
+void KernelWriter::combine_lanes(const Op& reduction, const std::vector<PerItem>& totals) {
   const Exprs layout = {number(mapping_.lanes.threads), number(mapping_.lane_stride()),
                         number(mapping_.threads())};
   auto first = totals.begin();
   for (const ir::Combiner& combiner : reduction.combiners) {
-    const Exprs own(first, first + combiner.width);
+    const std::vector<PerItem> own(first, first + combiner.width);
+    Exprs storage;
+    for (const PerItem& total : own) storage.push_back(total.storage);
     first += combiner.width;
-    const Expr functor = element_.functor_for(combiner, own);
-    for_each_own_item([&] {
+    const Expr functor = element_.functor_for(combiner, storage);
+    for_each_own_item(axes_, [&] {
       Exprs arguments = {functor};
-      for (const Expr& total : own) arguments.push_back(current_item(total));
+      for (const PerItem& total : own) arguments.push_back(current_item(total));
       code_.evaluate(call("heddle::combine_threads", DType::boolean, arguments, layout));
     });
   }

@@ -43,6 +43,10 @@ class ElementCode {
         faults_(std::move(faults)),
         externals_(externals) {}
 
+  /// The same, but through other memory.
+  ElementCode(const ElementCode& other, Memory& memory)
+      : ElementCode(other.code_, memory, other.last_uses_, other.faults_, other.externals_) {}
+
   /// The borders that change nothing, and the bounds that hold, in the code being written.
   ir::OpSet assumed;
 

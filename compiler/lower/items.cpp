@@ -2,6 +2,7 @@
 // thread in the interior, and with all of them for a thread at an edge.
 
 #include <algorithm>
+#include <bit>
 
 #include "lower/kernel_writer.hpp"
 #include "plan/footprint.hpp"
@@ -39,7 +40,7 @@ void KernelWriter::for_each_item(const Pass& pass) {
   bool has_items = false;
   for (const Axis& axis : pass.axes) {
     has_items = has_items || axis.spread.items > 1;
-    if (axis.has_whole_tiles) continue;
+    if (axis.has_whole_tiles || axis.is_always_guarded) continue;
     is_whole =
         both(is_whole, axis.spread.items == 1
                            ? less(axis.first, axis.end)
@@ -84,15 +85,20 @@ Expr KernelWriter::interior_condition(const Pass& pass, ir::OpSet& assumed) {
     if (op.kind != ir::OpKind::inside &&
         (op.kind != ir::OpKind::border || !used.contains(op.result())))
       return;
-    const auto offsets =
-        plan::take_out_indices(plan::without_borders(op.operands[0], assumed),
-                               [&](const Value* index) { return !is_known(index); });
+    auto offsets = plan::take_out_indices(plan::without_borders(op.operands[0], assumed),
+                                          [&](const Value* index) { return !is_known(index); });
     if (!offsets || !code_.is_bound(op.operands[1]) ||
         !std::ranges::all_of(offsets->rest.terms, is_known, &ir::Affine::Term::atom))
       return;
     // A border on constant subscripts either always applies or never does.
     if (offsets->rest.is_constant() && op.kind == ir::OpKind::border) return;
     assumed.insert(&op);
+    // Indices that take the same values share one condition.
+    for (const Axis& axis : pass.axes) {
+      const Value* first = std::ranges::find(pass.axes, axis.first, &Axis::first)->index;
+      if (axis.first->kind != Node::Kind::constant)
+        offsets->rest = offsets->rest.substitute(axis.index, first->form);
+    }
     const auto same = std::ranges::find_if(reaches, [&](const Reach& r) {
       return r.extent == op.operands[1] && r.offsets.rest == offsets->rest;
     });
@@ -171,10 +177,9 @@ int KernelWriter::unrolling_of(const Axis& axis, bool is_guarded) const {
   constexpr int kMostTermsUnrolled = 16;
   const bool has_register_stage =
       std::ranges::count(plan_.stages, ir::Space::registers, &plan::Stage::space) > 0;
-  if (has_register_stage || (!axis.is_reduced && !mapping_.collectives.empty()))
-    return Statement::kUnrollFully;
+  if (has_register_stage || axis.holds_items) return Statement::kUnrollFully;
   if (is_guarded) return 1;
-  return axis.is_reduced && axis.spread.items > kMostTermsUnrolled * axis.spread.run
+  return axis.is_reduced && axis.spread.items > 2 * kMostTermsUnrolled * axis.spread.run
              ? kMostTermsUnrolled
              : Statement::kUnrollFully;
 }
@@ -191,15 +196,18 @@ void KernelWriter::loop_over_items(const Pass& pass, std::size_t at, bool is_gua
   const std::string name = hint_for(axis.index);
   const int unroll = unrolling_of(axis, is_guarded);
   code_.count(name + "_turn", spread.items / spread.run, unroll, [&](const Expr& turn) {
-    const Expr start =
-        add(axis.first, mul(turn, number(std::int64_t{spread.threads} * spread.run)));
+    const Expr start = add(axis.first, mul(turn, number(spread.run_stride())));
     const Expr first_item = mul(turn, number(spread.run));
-    if (at + 1 == pass.axes.size() && !wide.empty())
-      return write_run(pass, code_.name(name + "_run", start), first_item, wide);
+    const bool needs_guard = (is_guarded || axis.is_always_guarded) && !axis.has_whole_tiles;
+    if (at + 1 == pass.axes.size() && !wide.empty()) {
+      const Expr run = code_.name(name + "_run", start);
+      return code_.branch(needs_guard ? less(run, axis.end) : truth(true),
+                          [&] { write_run(pass, run, first_item, wide); });
+    }
     code_.count(name + "_step", spread.run, unroll, [&](const Expr& step) {
       const Expr value = code_.name(name, add(start, step));
       item_numbers_[axis.index] = add(first_item, step);
-      code_.branch(is_guarded && !axis.has_whole_tiles ? less(value, axis.end) : truth(true), [&] {
+      code_.branch(needs_guard ? less(value, axis.end) : truth(true), [&] {
         code_.bind(axis.index, value);
         loop_over_items(pass, at + 1, is_guarded, wide);
       });
@@ -269,15 +277,67 @@ void KernelWriter::write_run(const Pass& pass, const Expr& start, const Expr& fi
 }
 
 void KernelWriter::bind_item_values() {
-  for (const auto& [value, storage] : per_item_) code_.bind(value, current_item(storage));
+  for (const PerItem& one : per_item_) code_.bind(one.value, current_item(one));
 }
 
-Expr KernelWriter::current_item(const Expr& per_item) const {
-  Exprs item;
-  for (const Axis& axis : axes_) {
-    if (axis.spread.items > 1) item.push_back(item_numbers_.at(axis.index));
+/// A variable with an element for each of a thread's items. Without `initial`, they start unset.
+KernelWriter::PerItem KernelWriter::declare_per_item(const Value* like, const Expr& initial,
+                                                     const std::vector<Axis>& axes,
+                                                     const std::string& hint) {
+  PerItem per_item{like};
+  Variable variable{hint.empty() ? hint_for(like) : hint, Variable::Kind::state,
+                    plan::held_as(like)};
+  for (const Axis& axis : axes) {
+    if (axis.spread.items == 1 && !axis.keeps_dimension) continue;
+    variable.extents.push_back(axis.spread.items);
+    per_item.indices.push_back(axis.index);
   }
-  return subscript(per_item, item);
+  const bool is_zero = !initial || (initial->kind == Node::Kind::constant &&
+                                    std::bit_cast<std::int64_t>(initial->value) == 0);
+  const bool is_array = !variable.extents.empty();
+  const Exprs first = !is_array ? Exprs{convert(initial, variable.type)}
+                      : is_zero ? Exprs{list({})}
+                                : Exprs{};
+  per_item.storage = within(code_.declare(std::move(variable), first), like->interval);
+  if (is_array && !is_zero)
+    for_each_own_item(axes, [&] { code_.assign(current_item(per_item), initial); });
+  return per_item;
+}
+
+/// Over all of a thread's items, inside the arrays or not.
+void KernelWriter::for_each_own_item(const std::vector<Axis>& axes, const Code::Action& action) {
+  const std::function<void(std::size_t)> loop = [&](std::size_t at) {
+    if (at == axes.size()) return action();
+    code_.count(hint_for(axes[at].index) + "_item", axes[at].spread.items, Statement::kUnrollFully,
+                [&](const Expr& item) {
+                  item_numbers_[axes[at].index] = item;
+                  loop(at + 1);
+                });
+  };
+  loop(0);
+}
+
+Expr KernelWriter::current_item(const PerItem& per_item) const {
+  Exprs item;
+  for (const Value* index : per_item.indices) {
+    // An axis whose tile is one value has no loop.
+    const auto found = item_numbers_.find(index);
+    item.push_back(found == item_numbers_.end() ? number(0) : found->second);
+  }
+  if (per_item.is_shared) {
+    const Exprs division = {item.back(), number(mapping_.lanes.run)};
+    item.back() = apply(ir::Primitive::div, DType::i64, division);
+    item.insert(item.end(), {thread_number(), apply(ir::Primitive::mod, DType::i64, division)});
+  }
+  return subscript(per_item.storage, item);
+}
+
+/// The value of the axis's index for one of the thread's items.
+Expr KernelWriter::position_of(const Axis& axis, const Expr& item) {
+  const Exprs division = {item, number(axis.spread.run)};
+  const Expr turn = apply(ir::Primitive::div, DType::i64, division);
+  return add(add(axis.first, mul(turn, number(axis.spread.run_stride()))),
+             apply(ir::Primitive::mod, DType::i64, division));
 }
 
 }  // namespace heddle::lower

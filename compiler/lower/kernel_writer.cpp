@@ -6,8 +6,10 @@
 #include <array>
 #include <cctype>
 
+#include "lower/stream_writer.hpp"
 #include "plan/footprint.hpp"
 #include "plan/requests.hpp"
+#include "plan/scans.hpp"
 #include "support/diagnostics.hpp"
 
 namespace heddle::lower {
@@ -73,7 +75,8 @@ Kernel KernelWriter::run() {
   set_launch_shape();
   declare_shared_memory();
   if (bins_) clear_bins();
-  open_tiles(0);
+  all_axes_.resize(mapping_.axes.size());
+  plan_.product ? take_product_tiles() : open_tiles(0);
   if (bins_) flush_bins();
   kernel_.body = code_.finish();
   drop_unused_arguments();
@@ -89,7 +92,7 @@ Expr KernelWriter::add_argument(Argument argument, Variable parameter) {
 void KernelWriter::declare_arguments() {
   const ir::Values uses = free_values(op_);
   for (const Value* value : uses) {
-    if (value->is_array && is_used_inside(value, op_)) declare_array(value);
+    if (value->is_array && value != op_.scratch && is_used_inside(value, op_)) declare_array(value);
   }
   for (std::size_t at = 0; at < op_.results.size(); ++at) {
     const Value* result = op_.results[at];
@@ -97,6 +100,10 @@ void KernelWriter::declare_arguments() {
                                      {hint_for(result), Variable::Kind::output, result->type});
     if (reads_in_place(op_, op_.operands[at])) pointers_[op_.operands[at]] = pointers_[result];
   }
+  if (op_.scratch != nullptr)
+    pointers_[op_.scratch] =
+        add_argument({Argument::Kind::array, op_.scratch},
+                     {hint_for(op_.scratch), Variable::Kind::output, op_.scratch->type});
   for (const Value* value : uses) {
     for (const Value* extent : value->shape) declare_host_value(extent);
     if (!value->is_array) declare_host_value(value);
@@ -163,11 +170,28 @@ void KernelWriter::set_launch_shape() {
   const std::vector<const plan::Spread*> dimensions = mapping_.thread_dimensions();
   for (std::size_t at = 0; at < dimensions.size(); ++at)
     kernel_.block[at] = dimensions[at]->threads;
-  for (std::size_t axis = mapping_.axes.size(); axis-- > 0;) {
+  kernel_.grid.resize(mapping_.axes.size());
+  for (std::size_t axis = 0; axis < mapping_.axes.size(); ++axis) {
     const plan::Spread& spread = mapping_.axes[axis];
-    kernel_.grid.push_back({op_.body->indices[axis]->range, spread.tile(), spread.grid,
-                            kLargestGrid.at(kernel_.grid.size())});
+    const std::size_t dimension = grid_dimension_of(axis);
+    kernel_.grid[dimension] = {op_.body->indices[axis]->range, spread.advance(), spread.grid,
+                               kLargestGrid.at(dimension)};
+    if (plan_.product)
+      kernel_.grid[dimension].fixed =
+          dimension == 0 ? plan_.least_blocks * lowered_.plan->target.multiprocessors : 1;
   }
+}
+
+/// The last axis runs along x. But a block must not stride over tiles that wait for each other, so
+/// those change places with it if there may be too many.
+std::size_t KernelWriter::grid_dimension_of(std::size_t axis) const {
+  const std::size_t last = mapping_.axes.size() - 1;
+  if (!mapping_.looks_back) return last - axis;
+  const std::size_t scanned = *plan::scan_axis(op_);
+  const bool fits = plan::longest(op_.body->indices[scanned]->range) <=
+                    mapping_.axes[scanned].tile() * plan::kLargestGridYZ;
+  if (fits || (axis != scanned && axis != last)) return last - axis;
+  return axis == scanned ? 0 : last - scanned;
 }
 
 Expr KernelWriter::thread_along(const plan::Spread& spread) const {
@@ -188,28 +212,45 @@ Expr KernelWriter::thread_number() const {
 KernelWriter::Axis KernelWriter::make_axis(const Value* index, const plan::Spread& spread,
                                            const Expr& thread, const Expr& origin,
                                            const Expr& end) {
-  const Expr first = code_.name(hint_for(index) + (spread.items > 1 ? "_first" : ""),
-                                add(origin, mul(thread, number(spread.run))));
+  Expr offset = mul(thread, number(spread.run));
+  if (spread.group > 0 && spread.group < spread.threads && spread.items > spread.run) {
+    const Exprs division = {thread, number(spread.group)};
+    offset = add(mul(apply(ir::Primitive::div, DType::i64, division),
+                     number(std::int64_t{spread.group} * spread.items)),
+                 mul(apply(ir::Primitive::mod, DType::i64, division), number(spread.run)));
+  }
+  Axis axis{index, spread, origin,
+            code_.name(hint_for(index) + (spread.items > 1 ? "_first" : ""), add(origin, offset)),
+            end};
   const ir::Interval length = (index->range.end->form - index->range.start->form).interval();
-  const bool has_whole_tiles = length.is_constant() ? length.least % spread.tile() == 0
-                                                    : length.multiple % spread.tile() == 0;
-  return {index, spread, origin, first, end, has_whole_tiles};
+  axis.has_whole_tiles = length.is_constant() ? length.least % spread.tile() == 0
+                                              : length.multiple % spread.tile() == 0;
+  axis.holds_items = !mapping_.collectives.empty() || mapping_.strategy == plan::Strategy::scan;
+  axis.is_always_guarded = length.is_constant() && length.least < spread.tile() &&
+                           length.least % spread.run == 0 && spread.items > spread.run &&
+                           axis.holds_items;
+  return axis;
 }
 
 /// A block strides over further tiles where the grid is fixed, or may be too small for one a tile.
-void KernelWriter::open_tiles(std::size_t axis) {
-  if (axis == mapping_.axes.size()) return write_tile();
+/// The tiles of a scanned index are innermost.
+void KernelWriter::open_tiles(std::size_t position) {
+  if (position == mapping_.axes.size()) return write_tile();
+  const std::size_t scanned = plan::scan_axis(op_).value_or(mapping_.axes.size());
+  const bool is_scanned = scanned < mapping_.axes.size() && position + 1 == mapping_.axes.size();
+  const std::size_t axis = is_scanned ? scanned : position + (position >= scanned ? 1 : 0);
+  if (is_scanned) declare_carries();
   const Value* index = op_.body->indices[axis];
   const plan::Spread& spread = mapping_.axes[axis];
-  const std::size_t dimension = mapping_.axes.size() - 1 - axis;
-  const ir::Wide tiles =
-      std::max<ir::Wide>((plan::longest(index->range) + spread.tile() - 1) / spread.tile(), 1);
+  const std::size_t dimension = grid_dimension_of(axis);
+  const ir::Wide tiles = std::max<ir::Wide>(
+      (plan::longest(index->range) + spread.advance() - 1) / spread.advance(), 1);
   const auto blocks =
       spread.grid > 0
           ? spread.grid
           : static_cast<std::int64_t>(std::min<ir::Wide>(tiles, kLargestGrid[dimension]));
 
-  const Expr tile = code_.name_constant(constant_name("Tile", index), spread.tile());
+  const Expr tile = code_.name_constant(constant_name("Tile", index), spread.advance());
   const Expr end = code_[index->range.end];
   const Expr start =
       add(code_[index->range.start],
@@ -217,11 +258,13 @@ void KernelWriter::open_tiles(std::size_t axis) {
   const std::string hint = hint_for(index) + (spread.tile() > 1 ? "_tile" : "");
   const auto enter_tile = [&](const Expr& origin) {
     if (spread.tile() == 1) code_.bind(index, origin);
-    if (spread.tile() > 1)
-      axes_.push_back(make_axis(index, spread, thread_along(spread), origin, end));
-    open_tiles(axis + 1);
+    const Axis own = make_axis(index, spread, thread_along(spread), origin, end);
+    all_axes_[axis] = own;
+    if (spread.tile() > 1) axes_.push_back(own);
+    std::ranges::sort(axes_, {}, [](const Axis& one) { return one.index->id; });
+    open_tiles(position + 1);
   };
-  if (spread.grid == 0 && (dimension == 0 || tiles == blocks)) {
+  if (spread.grid == 0 ? dimension == 0 || tiles == blocks : tiles == 1 && blocks == 1) {
     return enter_tile(code_.name(
         hint, start, spread.tile() > 1 ? Variable::Kind::temporary : Variable::Kind::value));
   }
@@ -232,17 +275,24 @@ void KernelWriter::open_tiles(std::size_t axis) {
 }
 
 void KernelWriter::write_tile() {
+  if (plan_.stream) return StreamWriter(*this).write_tile();
   const ir::Block& body = *op_.body;
   const plan::UniformValues uniform(op_, mapping_);
   for (const Op* op : body.ops) {
-    if (op->kind == ir::OpKind::primitive && uniform.contains(op->result())) element_.lower(*op);
+    if (op->kind == ir::OpKind::primitive && uniform.contains(op->result()) &&
+        !code_.is_bound(op->result()))
+      element_.lower(*op);
   }
   fill_stages(nullptr, axes_);
+  declare_kept_terms();
   for (const Op* reduction : mapping_.collectives) write_collective(*reduction);
+  const Ops scans = plan::scans_of(op_);
+  for (const Op* scan : scans) write_scan(*scan);
 
   ir::OpSet effects;
   for (const Op* op : body.ops) {
-    const bool is_done = std::ranges::count(mapping_.collectives, op) > 0;
+    const bool is_done =
+        std::ranges::count(mapping_.collectives, op) + std::ranges::count(scans, op) > 0;
     if (!is_done && must_run(*op)) effects.insert(op);
   }
   // Every lane holds the totals by now, and one of them goes on.

@@ -23,6 +23,7 @@ class KernelWriter : private Memory {
   Kernel run();
 
  private:
+  class StreamWriter;
   using Ops = std::vector<const ir::Op*>;
 
   /// One index, as the current thread sees it.
@@ -34,6 +35,10 @@ class KernelWriter : private Memory {
     Expr end;
     bool has_whole_tiles = false;
     bool is_reduced = false;
+    bool holds_items = false;      ///< Arrays in registers have an element for each item.
+    bool keeps_dimension = false;  ///< They have a dimension for it even with one item.
+    /// Its one tile is not full, so that most threads would be at its edge.
+    bool is_always_guarded = false;
   };
 
   /// Code to run for each of a thread's items.
@@ -47,12 +52,15 @@ class KernelWriter : private Memory {
   struct PerItem {
     const ir::Value* value;
     Expr storage;
+    std::vector<const ir::Value*> indices;  ///< Whose item numbers are its subscripts.
+    bool is_shared = false;  ///< Its last subscript is then split around the thread's number.
   };
 
   /// A staged box, as the kernel holds it.
   struct Tile {
     Expr storage;
     Exprs origins;
+    Exprs buffer;  ///< The one in use, if there are several.
   };
 
   // kernel_writer.cpp
@@ -63,7 +71,8 @@ class KernelWriter : private Memory {
   Expr texture_for(const ir::Op& access) const;
   void drop_unused_arguments();
   void set_launch_shape();
-  void open_tiles(std::size_t axis);
+  void open_tiles(std::size_t position);
+  std::size_t grid_dimension_of(std::size_t axis) const;
   Axis make_axis(const ir::Value* index, const plan::Spread& spread, const Expr& thread,
                  const Expr& origin, const Expr& end);
   Expr thread_along(const plan::Spread& spread) const;
@@ -75,12 +84,34 @@ class KernelWriter : private Memory {
 
   // collectives.cpp
   void write_collective(const ir::Op& reduction);
-  Expr declare_per_item(const ir::Value* like, const Expr& initial);
-  void for_each_own_item(const Code::Action& action);
+  void declare_kept_terms();
   void keep_invariants(const ir::Op& reduction, const Expr& has_terms);
-  void go_through_terms(const ir::Op& reduction, Expr start, Expr end, const Exprs& totals);
+  void go_through_terms(const ir::Op& reduction, Expr start, Expr end,
+                        const std::vector<PerItem>& totals);
+  void take_terms(const ir::Op& reduction, const Axis& terms, const std::vector<PerItem>& totals);
   std::pair<Expr, Expr> range_of(const ir::Op& reduction);
-  void combine_lanes(const ir::Op& reduction, const Exprs& totals);
+  void combine_lanes(const ir::Op& reduction, const std::vector<PerItem>& totals);
+
+  std::vector<Axis> with_terms(const Axis& terms) const;
+
+  // main_loops.cpp
+  int buffer_count() const;
+  void overlap_steps(const ir::Op& reduction, const Expr& start, const Expr& end,
+                     const std::function<Axis(const Expr&)>& terms_at,
+                     const std::vector<PerItem>& totals);
+  void start_copies(const plan::Stage& stage, const Expr& buffer);
+  bool can_overrun(const ir::Op& reduction, const Ops& ops) const;
+  void take_product_tiles();
+  void multiply(const ir::Op& reduction);
+
+  // scans.cpp
+  const Axis& scanned_axis() const;
+  void declare_carries();
+  void write_scan(const ir::Op& scan);
+  ir::Values needed_after(const ir::Op& scan, const Ops& ops) const;
+  void scan_lines(const ir::Op& scan, const ir::Combiner& combiner, std::size_t first,
+                  const std::vector<PerItem>& totals, const std::vector<Axis>& lines);
+  Expr chain_for(const std::vector<Axis>& lines);
 
   // items.cpp
   void for_each_item(const Pass& pass);
@@ -91,7 +122,11 @@ class KernelWriter : private Memory {
   int unrolling_of(const Axis& axis, bool is_guarded) const;
   void write_run(const Pass& pass, const Expr& start, const Expr& first_item, const Ops& wide);
   void bind_item_values();
-  Expr current_item(const Expr& per_item) const;
+  PerItem declare_per_item(const ir::Value* like, const Expr& initial,
+                           const std::vector<Axis>& axes, const std::string& hint = "");
+  void for_each_own_item(const std::vector<Axis>& axes, const Code::Action& action);
+  Expr current_item(const PerItem& per_item) const;
+  static Expr position_of(const Axis& axis, const Expr& item);
 
   // memory.cpp
   Expr read(const ir::Op& read) override;
@@ -104,6 +139,11 @@ class KernelWriter : private Memory {
   void declare_shared_memory();
   void for_each_slot(std::int64_t count, const std::function<void(const Expr&)>& body);
   void fill_stages(const ir::Op* reduction, const std::vector<Axis>& axes);
+  Expr extreme_of(const ir::Affine& base, const plan::Stage& stage, const std::vector<Axis>& axes,
+                  bool greatest, bool is_clipped) const;
+  void locate_box(const plan::Stage& stage, const std::vector<Axis>& axes);
+  void for_each_box_slot(const std::vector<std::int64_t>& sizes,
+                         const std::function<void(Exprs)>& body);
   void fill_stage(const plan::Stage& stage, const std::vector<Axis>& axes);
   void fill_slot(const plan::Stage& stage, const Exprs& slot,
                  const std::vector<std::pair<Expr, Expr>>& needed);
@@ -124,10 +164,15 @@ class KernelWriter : private Memory {
   std::map<std::pair<const ir::Value*, Filter>, Expr> textures_;
   std::map<const plan::Stage*, Tile> tiles_;
   Expr bins_;
+  Expr product_;
 
   std::vector<Axis> axes_;  ///< Those whose tile has more than one value.
   bool takes_many_tiles_ = false;
   std::vector<PerItem> per_item_;
+  std::map<const ir::Value*, PerItem> kept_terms_;
+  std::vector<Axis> all_axes_;
+  std::map<const ir::Value*, PerItem> carries_;
+  std::int64_t record_offset_ = 0;
   std::map<const ir::Value*, Expr> item_numbers_;
   std::map<const ir::Op*, Expr> run_elements_;
 };

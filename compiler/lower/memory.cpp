@@ -34,6 +34,7 @@ std::vector<std::int64_t> sizes_of(const plan::Stage& stage) {
 std::vector<std::int64_t> padded_sizes_of(const plan::Stage& stage) {
   std::vector<std::int64_t> sizes = sizes_of(stage);
   if (!sizes.empty()) sizes.back() = stage.pitch;
+  if (stage.buffers > 1) sizes.insert(sizes.begin(), stage.buffers);
   return sizes;
 }
 
@@ -56,7 +57,7 @@ Expr KernelWriter::read(const Op& read) {
       slot.push_back(stage.windows[axis].size == 1 ? number(0)
                                                    : sub(code_[subscript], tile.origins[axis]));
     }
-    return subscript(tile.storage, slot);
+    return subscript(subscript(tile.storage, tile.buffer), slot);
   }
   const Value* array = read.operands[0];
   return read_stored(
@@ -153,48 +154,36 @@ void KernelWriter::fill_stages(const Op* reduction, const std::vector<Axis>& axe
   if (is_unsettled) barrier();
 }
 
-void KernelWriter::fill_stage(const plan::Stage& stage, const std::vector<Axis>& axes) {
+/// The least or greatest value of a window's base, over the whole tile or only its real part.
+Expr KernelWriter::extreme_of(const ir::Affine& base, const plan::Stage& stage,
+                              const std::vector<Axis>& axes, bool greatest, bool is_clipped) const {
   const bool is_shared = stage.space == ir::Space::shared;
-  // The least or greatest value of a window's base, over the whole tile or only its real part.
-  const auto extreme = [&](const ir::Affine& base, bool greatest, bool is_clipped) {
-    return Code::evaluate(base, [&](const Value* atom) {
-      const auto axis = std::ranges::find(axes, atom, &Axis::index);
-      if (axis == axes.end()) return code_[atom];
-      const Expr& first = is_shared ? axis->origin : axis->first;
-      if ((base.coefficient_of(atom) > 0) != greatest) return first;
-      const Expr last =
-          add(first, number((is_shared ? axis->spread.tile() : axis->spread.span()) - 1));
-      return is_clipped && !axis->has_whole_tiles ? smaller(last, sub(axis->end, number(1))) : last;
-    });
-  };
+  return Code::evaluate(base, [&](const Value* atom) {
+    const auto axis = std::ranges::find(axes, atom, &Axis::index);
+    if (axis == axes.end()) return code_[atom];
+    const Expr& first = is_shared ? axis->origin : axis->first;
+    if ((base.coefficient_of(atom) > 0) != greatest) return first;
+    const Expr last =
+        add(first, number((is_shared ? axis->spread.tile() : axis->spread.span()) - 1));
+    return is_clipped && !axis->has_whole_tiles ? smaller(last, sub(axis->end, number(1))) : last;
+  });
+}
 
-  code_.comment(plan::describe(stage) + ".");
-  Tile& tile = tiles_[&stage];
-  tile.origins.clear();
-  std::vector<std::pair<Expr, Expr>> needed;
+/// Notes which element of the array the box's first slot stands for.
+void KernelWriter::locate_box(const plan::Stage& stage, const std::vector<Axis>& axes) {
+  Exprs& origins = tiles_[&stage].origins = {};
   for (const plan::Window& window : stage.windows) {
-    const std::string hint = fmt::format("{}_origin{}", hint_for(stage.array), tile.origins.size());
-    tile.origins.push_back(code_.name(hint, extreme(window.base + window.low, false, false)));
-    needed.emplace_back(extreme(window.base + window.low, false, true),
-                        extreme(window.base + window.high, true, true));
+    origins.push_back(code_.name(fmt::format("{}_origin{}", hint_for(stage.array), origins.size()),
+                                 extreme_of(window.base + window.low, stage, axes, false, false)));
   }
+}
 
-  const std::vector<std::int64_t> sizes = sizes_of(stage);
-  Exprs slot(sizes.size());
-  if (!is_shared) {
-    tile.storage = code_.declare(
-        {hint_for(stage.array) + "_held", Variable::Kind::state, stage.array->type, sizes},
-        {list({})});
-    const std::function<void(std::size_t)> loop = [&](std::size_t axis) {
-      if (axis == sizes.size()) return fill_slot(stage, slot, needed);
-      code_.count("slot", sizes[axis], Statement::kUnrollFully, [&](const Expr& at) {
-        slot[axis] = at;
-        loop(axis + 1);
-      });
-    };
-    return loop(0);
-  }
-  for_each_slot(stage.slots() / stage.pitch * sizes.back(), [&](Expr rest) {
+void KernelWriter::for_each_box_slot(const std::vector<std::int64_t>& sizes,
+                                     const std::function<void(Exprs)>& body) {
+  std::int64_t count = 1;
+  for (const std::int64_t size : sizes) count *= size;
+  for_each_slot(count, [&](Expr rest) {
+    Exprs slot(sizes.size());
     for (std::size_t axis = sizes.size(); axis-- > 0;) {
       const Exprs division = {rest, number(sizes[axis])};
       slot[axis] = code_.name(axis + 1 == sizes.size()   ? "column"
@@ -203,8 +192,34 @@ void KernelWriter::fill_stage(const plan::Stage& stage, const std::vector<Axis>&
                               axis == 0 ? rest : apply(ir::Primitive::mod, DType::i64, division));
       rest = apply(ir::Primitive::div, DType::i64, division);
     }
-    fill_slot(stage, slot, needed);
+    body(std::move(slot));
   });
+}
+
+void KernelWriter::fill_stage(const plan::Stage& stage, const std::vector<Axis>& axes) {
+  code_.comment(plan::describe(stage) + ".");
+  locate_box(stage, axes);
+  std::vector<std::pair<Expr, Expr>> needed;
+  for (const plan::Window& window : stage.windows) {
+    needed.emplace_back(extreme_of(window.base + window.low, stage, axes, false, true),
+                        extreme_of(window.base + window.high, stage, axes, true, true));
+  }
+  const std::vector<std::int64_t> sizes = sizes_of(stage);
+  if (stage.space == ir::Space::shared)
+    return for_each_box_slot(sizes, [&](const Exprs& slot) { fill_slot(stage, slot, needed); });
+
+  tiles_[&stage].storage = code_.declare(
+      {hint_for(stage.array) + "_held", Variable::Kind::state, stage.array->type, sizes},
+      {list({})});
+  Exprs slot(sizes.size());
+  const std::function<void(std::size_t)> loop = [&](std::size_t axis) {
+    if (axis == sizes.size()) return fill_slot(stage, slot, needed);
+    code_.count("slot", sizes[axis], Statement::kUnrollFully, [&](const Expr& at) {
+      slot[axis] = at;
+      loop(axis + 1);
+    });
+  };
+  loop(0);
 }
 
 /// `needed` bounds, for each axis, the subscripts that the tile's real points read. A computed
@@ -236,6 +251,8 @@ void KernelWriter::fill_slot(const plan::Stage& stage, const Exprs& slot,
 
   const Expr target = subscript(tile.storage, slot);
   if (stage.is_computed) {
+    // Threads outside the arrays may read any slot of a box that moves.
+    if (stage.reduction != nullptr) code_.assign(target, constant(array->type, {}));
     return code_.branch(exists, [&] {
       const ir::Block& definition = *array->op->body;
       for (std::size_t axis = 0; axis < point.size(); ++axis)

@@ -3,5 +3,7 @@ heddle_library(plan
           complete_kernel.cpp expand_scans.cpp footprint.cpp fuse_producers.cpp fuse_rows.cpp
           legalize_scatters.cpp map_kernels.cpp merge_siblings.cpp move_scalars.cpp
           normalize_kernels.cpp occupancy.cpp plan.cpp print_plan.cpp requests.cpp sizes.cpp
-          specialize.cpp staging.cpp
+          choose_for_reductions.cpp choose_for_scans.cpp contraction.cpp prepare_operands.cpp
+          group_axes.cpp main_loops.cpp keep_terms.cpp resources.cpp scans.cpp
+          fuse_steps.cpp stream.cpp stream_builder.cpp stream_layout.cpp specialize.cpp staging.cpp
   USES heddle_ir)

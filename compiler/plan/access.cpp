@@ -71,6 +71,23 @@ bool is_long(const Op& reduction) {
   return trip_count(*reduction.body).value_or(most + 1) > most;
 }
 
+bool is_streamed(const Op& reduction, std::int64_t fewest_terms) {
+  if (reduction.kind != OpKind::reduce || reduction.body->indices.size() != 1 ||
+      trip_count(*reduction.body).value_or(0) < fewest_terms)
+    return false;
+  const ir::Block& body = *reduction.parent;
+  const auto streams = [&](const Op* read) {
+    if (read->kind != OpKind::read || is_defined_in(read->operands[0], body) ||
+        !placement_of(read->operands[0]).leaves_reads_open() ||
+        std::ranges::count(read->operands, reduction.body->indices[0]) != 1)
+      return false;
+    return std::ranges::all_of(body.indices, [&](const Value* index) {
+      return longest(index->range) <= 1 || uses_any(*read, ir::dependents(index, body));
+    });
+  };
+  return !body.indices.empty() && std::ranges::any_of(reduction.body->ops, streams);
+}
+
 KernelAccesses::KernelAccesses(const Op& kernel) : kernel_(kernel) {
   ir::walk(*kernel.body, [&](const Op& op) {
     const Value* array = nullptr;
@@ -150,6 +167,21 @@ double KernelAccesses::reads_per_point(const Value* array) const {
   return total;
 }
 
+std::optional<std::size_t> KernelAccesses::transposed_axis(
+    const std::function<bool(const Value*)>& is_wide) {
+  const ir::Values& indices = kernel_.body->indices;
+  for (std::size_t axis = 0; axis + 1 < indices.size(); ++axis) {
+    const auto is_transposed = [&](const Access& access) {
+      return !access.is_write() && varies(access, indices.back()) &&
+             is_contiguous(access, indices[axis]);
+    };
+    if (is_wide(indices[axis]) && is_wide(indices.back()) &&
+        std::ranges::any_of(accesses_, is_transposed))
+      return axis;
+  }
+  return std::nullopt;
+}
+
 std::int64_t KernelAccesses::rows_of_halo() const {
   std::map<const Value*, std::vector<const Op*>> reads;
   for (const Access& access : accesses_) {
@@ -167,11 +199,11 @@ std::int64_t KernelAccesses::rows_of_halo() const {
   return halo;
 }
 
-bool reduces_along_rows(const Op& kernel) {
+bool reduces_along_rows(const Op& kernel, std::int64_t fewest_terms) {
   KernelAccesses accesses(kernel);
   return !kernel.body->indices.empty() &&
          std::ranges::any_of(kernel.body->ops, [&](const Op* reduction) {
-           return is_long(*reduction) &&
+           return (is_long(*reduction) || is_streamed(*reduction, fewest_terms)) &&
                   std::ranges::any_of(accesses.all(), [&](const Access& access) {
                     return accesses.is_private(access) &&
                            accesses.is_contiguous(access, reduction->body->indices.back());

@@ -38,6 +38,12 @@ bool is_stage_definition(const ir::Op& op);
 /// Whether a reduction has too many terms to unroll.
 bool is_long(const ir::Op& reduction);
 
+/// Fewer terms than this lie too close together to be worth sharing among threads.
+constexpr std::int64_t kFewestStreamedTerms = 8;
+/// Whether a reduction in a kernel's body goes along an axis of an array of which each point has
+/// its own part. However short it is, the order of its reads then decides the kernel's speed.
+bool is_streamed(const ir::Op& reduction, std::int64_t fewest_terms = kFewestStreamedTerms);
+
 class KernelAccesses {
  public:
   explicit KernelAccesses(const ir::Op& kernel);
@@ -56,6 +62,8 @@ class KernelAccesses {
   bool is_private(const Access& access);
   /// How many elements of the array one point reads, counting its short loops.
   double reads_per_point(const ir::Value* array) const;
+  /// An index other than the last along which an array is contiguous, although the last moves too.
+  std::optional<std::size_t> transposed_axis(const std::function<bool(const ir::Value*)>& is_wide);
   /// The rows beyond its own that a point reads, in the array where those are most.
   std::int64_t rows_of_halo() const;
 
@@ -65,8 +73,8 @@ class KernelAccesses {
   std::map<const ir::Value*, ir::ValueSet> dependents_;
 };
 
-/// Whether a long reduction in the kernel's body goes along rows that each point has to itself.
-bool reduces_along_rows(const ir::Op& kernel);
+/// Whether a reduction in the kernel's body goes along rows that each point has to itself.
+bool reduces_along_rows(const ir::Op& kernel, std::int64_t fewest_terms = kFewestStreamedTerms);
 
 /// How far apart the subscripts lie that these reads of one array use on an axis, if they differ
 /// only by constants and by the indices of short loops inside `kernel`.

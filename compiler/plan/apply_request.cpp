@@ -6,7 +6,9 @@
 #include <numeric>
 
 #include "plan/access.hpp"
+#include "plan/contraction.hpp"
 #include "plan/mapping.hpp"
+#include "plan/scans.hpp"
 #include "support/diagnostics.hpp"
 
 namespace heddle::plan {
@@ -65,6 +67,11 @@ std::vector<Spread*> spreads_for(const ir::LaunchNumbers& option, const Op& kern
   return chosen;
 }
 
+bool is_contracted(const Op& reduction) {
+  const std::optional<Contraction> contraction = find_contraction(*reduction.parent->parent);
+  return contraction && contraction->reduction == &reduction;
+}
+
 std::vector<Spread*> all_spreads(Mapping& mapping) {
   std::vector<Spread*> spreads = {&mapping.lanes};
   for (Spread& axis : mapping.axes) spreads.push_back(&axis);
@@ -75,10 +82,18 @@ std::vector<Spread*> all_spreads(Mapping& mapping) {
 
 bool is_collective(const Op& op, const LaunchRequest& request) {
   if (op.kind != ir::OpKind::reduce) return false;
-  // Without results, it is there for its writes or its effects, which any thread may perform.
-  if (op.results.empty()) return is_long(op);
   const Op& kernel = *op.parent->parent;
-  if (is_long(op) || (kernel.body->indices.empty() && !request.empty())) return true;
+  if (scan_axis(kernel)) return false;
+  // Without results, it is there for its writes or its effects, which any thread may perform.
+  if (op.results.empty()) {
+    return is_long(op) || std::ranges::any_of(kernel.body->ops, [&](const Op* other) {
+             return !other->results.empty() && is_collective(*other, request) &&
+                    ranges_of(*other->body) == ranges_of(*op.body);
+           });
+  }
+  if (is_long(op) || op.uses_tensor_cores) return true;
+  if (request.empty() ? is_streamed(op) || is_contracted(op) : kernel.body->indices.empty())
+    return true;
   const auto is_named = [&](const ir::Value* index) {
     const bool is_an_axis =
         std::ranges::count(kernel.body->indices, index->name, &ir::Value::name) > 0;
@@ -98,8 +113,10 @@ std::vector<const Op*> collectives_of(const Op& kernel, const LaunchRequest& req
 bool suits(const LaunchRequest& request, const Op& kernel) {
   Mapping mapping{.axes = std::vector<Spread>(kernel.body->indices.size())};
   try {
-    for (const auto& [option, numbers] : request)
-      spreads_for(numbers, kernel, collectives_of(kernel, request), mapping);
+    for (const auto& [option, numbers] : request) {
+      if (option != LaunchOption::steps)
+        spreads_for(numbers, kernel, collectives_of(kernel, request), mapping);
+    }
   } catch (const Diagnostic&) {
     return false;
   }
@@ -113,6 +130,7 @@ void apply_request(const LaunchRequest& request, const Op& kernel,
   // An option speaks for the whole kernel: what it leaves out is 1.
   for (const auto& [option, numbers] : request) {
     mapping.scheduled_at = numbers.location;
+    if (option == LaunchOption::steps) continue;
     const auto set = [option = option](Spread& spread, std::int64_t number) {
       if (option == LaunchOption::block) spread.threads = static_cast<int>(number);
       if (option == LaunchOption::items) spread.items = static_cast<int>(number);

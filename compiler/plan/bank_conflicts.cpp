@@ -27,9 +27,15 @@ std::int64_t step_of(const ir::Value* subscript, const Spread* spread, const Ker
 
 /// The elements that a thread reads at once along the box's last axis.
 int width_of(const ir::Values& subscripts, const Stage& stage, const Kernel& kernel) {
+  const int widest = kWidestAccess / size_of(stage.array->type);
+  const Spread& lanes = kernel.mapping.lanes;
+  const bool takes_terms_in_order = kernel.mapping.strategy == Strategy::contraction &&
+                                    lanes.threads == 1 &&
+                                    step_of(subscripts.back(), &lanes, kernel) == lanes.run;
+  if (takes_terms_in_order && lanes.items % widest == 0) return widest;
   const Spread* fastest = kernel.mapping.thread_dimensions().front();
   const bool has_runs = step_of(subscripts.back(), fastest, kernel) == fastest->run;
-  return has_runs ? std::min(fastest->run, kWidestAccess / size_of(stage.array->type)) : 1;
+  return has_runs ? std::min(fastest->run, widest) : 1;
 }
 
 int conflicts_of(const ir::Values& subscripts, const Stage& stage, const Kernel& kernel) {

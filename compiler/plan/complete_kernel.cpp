@@ -7,8 +7,9 @@
 #include "heddle/texture.hpp"
 #include "plan/footprint.hpp"
 #include "plan/mapping.hpp"
-#include "plan/occupancy.hpp"
+#include "plan/resources.hpp"
 #include "plan/staging.hpp"
+#include "plan/stream_layout.hpp"
 #include "support/diagnostics.hpp"
 
 namespace heddle::plan {
@@ -19,14 +20,10 @@ using ir::Space;
 using ir::Value;
 
 constexpr std::int64_t kMostItems = 1024;
-constexpr std::int64_t kLargestGridYZ = 65535;
-constexpr int kLargestBlockZ = 64;
-constexpr int kAlignment = 16;
-constexpr double kReadsWorthStaging = 8;
 
-std::int64_t aligned(std::int64_t bytes) {
-  return (bytes + kAlignment - 1) / kAlignment * kAlignment;
-}
+constexpr int kLargestBlockZ = 64;
+
+constexpr double kReadsWorthStaging = 8;
 
 void check_mapping(const Op& op, const Mapping& mapping, const DeviceLimits& target) {
   const auto fail = [&](std::string message, std::string fix) {
@@ -49,7 +46,7 @@ void check_mapping(const Op& op, const Mapping& mapping, const DeviceLimits& tar
   double items = 1;
   for (std::size_t axis = 0; axis < mapping.axes.size(); ++axis) {
     const Spread& spread = mapping.axes[axis];
-    items *= spread.items;
+    if (mapping.strategy != Strategy::stream || axis > 0) items *= spread.items;
     if (axis + 1 < mapping.axes.size() && spread.grid > kLargestGridYZ) {
       fail(fmt::format("a grid has at most {} blocks along '{}', not {}", kLargestGridYZ,
                        op.body->indices[axis]->name, spread.grid),
@@ -171,39 +168,6 @@ void plan_bins(Kernel& kernel, const KernelAccesses& accesses) {
   kernel.bins = bins;
 }
 
-/// What combine_threads takes, for each size of tuple.
-std::int64_t scratch_bytes(const Mapping& mapping) {
-  constexpr std::int64_t kWarp = 32;
-  const std::int64_t group = mapping.lanes.threads * mapping.lane_stride();
-  if (mapping.lanes.threads == 1 || (kWarp % group == 0 && mapping.threads() % kWarp == 0))
-    return 0;
-  const bool spans_warps =
-      group % kWarp == 0 && kWarp % mapping.lane_stride() == 0 && mapping.lane_stride() < kWarp;
-  const std::int64_t slots =
-      spans_warps ? mapping.threads() / kWarp * mapping.lane_stride() : mapping.threads();
-  std::set<std::int64_t> sizes;
-  for (const Op* reduction : mapping.collectives) {
-    auto result = reduction->results.begin();
-    for (const ir::Combiner& combiner : reduction->combiners) {
-      std::int64_t bytes = 0;
-      for (int member = 0; member < combiner.width; ++member)
-        bytes += aligned(slots * size_of((*result++)->type));
-      sizes.insert(bytes);
-    }
-  }
-  return std::accumulate(sizes.begin(), sizes.end(), std::int64_t{0});
-}
-
-void count_shared_bytes(Kernel& kernel) {
-  kernel.shared_bytes = scratch_bytes(kernel.mapping);
-  for (const Stage& stage : kernel.stages) {
-    if (stage.space == Space::shared)
-      kernel.shared_bytes += aligned(stage.slots() * size_of(stage.array->type));
-  }
-  if (kernel.bins)
-    kernel.shared_bytes += aligned(kernel.bins->capacity * size_of(kernel.bins->type));
-}
-
 [[noreturn]] void refuse_shared_size(const Kernel& kernel, const DeviceLimits& target) {
   const auto largest = std::ranges::max_element(kernel.stages, {}, &Stage::slots);
   const bool blames_bins =
@@ -240,7 +204,9 @@ void find_wide_accesses(Kernel& kernel, KernelAccesses& accesses) {
     const Op* owner = access.op->parent->parent;
     const bool is_in_collective = std::ranges::count(mapping.collectives, owner) > 0;
     const bool follows_terms = is_in_collective && mapping.lanes.run > 1;
-    if ((owner != &op && !is_in_collective) || (!follows_terms && mapping.axes.empty())) continue;
+    if (owner->uses_tensor_cores || (owner != &op && !is_in_collective) ||
+        (!follows_terms && mapping.axes.empty()))
+      continue;
     if (follows_terms && !commutes(*owner) && mapping.lanes.threads > 1) continue;
 
     const Placement placement = placement_of(access.array);
@@ -303,28 +269,34 @@ Kernel complete_kernel(const Op& op, Mapping mapping, const Context& context) {
   KernelAccesses accesses(op);
   settle_collectives(op, mapping, accesses);
 
-  if (scratch_bytes(mapping) > kLargestStaticShared) {
-    refuse(
-        mapping.scheduled_at.value_or(op.location),
-        fmt::format("the threads of a reduction need {} to combine their totals, but at most {} "
-                    "can be had for that",
-                    describe_bytes(scratch_bytes(mapping)), describe_bytes(kLargestStaticShared)),
-        "give its index fewer threads in a 'launch' line");
+  if (scratch_bytes(op, mapping) > kLargestStaticShared) {
+    refuse(mapping.scheduled_at.value_or(op.location),
+           fmt::format("the threads of a reduction need {} to combine their totals, but at most {} "
+                       "can be had for that",
+                       describe_bytes(scratch_bytes(op, mapping)),
+                       describe_bytes(kLargestStaticShared)),
+           "give its index fewer threads in a 'launch' line");
   }
 
   // What the planner chose gives way first: its own stages, then its tile.
-  const bool may_shrink = !mapping.has_scheduled_items;
+  const bool may_shrink =
+      !mapping.has_scheduled_items && op.scratch == nullptr && mapping.strategy != Strategy::stream;
   for (bool with_wishes = true;; with_wishes = false) {
     Kernel kernel{&op, mapping};
     plan_stages(kernel, stage_requests(kernel, accesses, with_wishes), accesses);
     plan_bins(kernel, accesses);
-    count_shared_bytes(kernel);
-    const int blocks =
-        occupancy(context.target, static_cast<int>(mapping.threads()), 0,
-                  static_cast<int>(std::min<std::int64_t>(kernel.shared_bytes, 1 << 30)))
-            .blocks_per_multiprocessor;
-    if (blocks >= (with_wishes ? 2 : 1)) {
-      find_wide_accesses(kernel, accesses);
+    if (mapping.strategy == Strategy::tensor_cores) plan_product(kernel, context);
+    if (mapping.strategy == Strategy::stream) plan_stream(kernel);
+    kernel.shared_bytes = shared_bytes_of(kernel);
+    // Stages are worth having only if they leave room for a second block, where registers do.
+    const int wanted = with_wishes && !kernel.stages.empty()
+                           ? std::min(resident_blocks({&op, mapping}, context.target), 2)
+                           : 1;
+    if (resident_blocks(kernel, context.target) >= wanted) {
+      keep_terms(kernel, accesses, context.target);
+      if (mapping.strategy == Strategy::contraction) overlap_copies(kernel, context);
+      kernel.shared_bytes = shared_bytes_of(kernel);
+      if (!kernel.stream) find_wide_accesses(kernel, accesses);
       require_textures_to_fit(kernel, context.target.textures);
       return kernel;
     }

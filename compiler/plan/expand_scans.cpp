@@ -1,9 +1,13 @@
-// A scan takes three steps: each thread totals a chunk, the totals are scanned in the same way,
-// and each thread goes through its chunk again, starting from what came before it.
+// Writes scans and filters as ordinary kernels with `running` totals inside, so that the maps
+// before and after them fuse in like any others.
+
+#include <algorithm>
 
 #include "ir/rewriter.hpp"
+#include "plan/access.hpp"
 #include "plan/passes.hpp"
 #include "plan/requests.hpp"
+#include "plan/scans.hpp"
 
 namespace heddle::plan {
 namespace {
@@ -12,27 +16,9 @@ using ir::Op;
 using ir::Value;
 using ir::Values;
 
-constexpr std::int64_t kChunk = 16;
-
-/// A scan along `axis` of a box, from position 0 upwards.
-struct Scan {
-  Values shape;
-  std::vector<std::string> names;
-  std::size_t axis = 0;
-  Values identities;
-  std::function<Values(const Values& point)> terms;
-  std::function<Values(const Values& earlier, const Values& later)> combine;
-  Values targets;
-  /// Receives the totals just before and just after a point.
-  std::function<void(const Values& point, const Values& before, const Values& after)> write;
-};
-
 class ScanExpander : public ir::Rewriter {
  public:
-  ScanExpander(const ir::Function& function, const Context& context)
-      : Rewriter(function),
-        context_(context),
-        estimates_(build().function(), context.specialization) {}
+  using Rewriter::Rewriter;
 
  private:
   Values rewrite(const Op& op) override {
@@ -40,61 +26,76 @@ class ScanExpander : public ir::Rewriter {
     return op.kind == ir::OpKind::filter ? rewrite_filter(op) : copy(op);
   }
 
-  Values rewrite_scan(const Op& op) {
-    Scan scan{.shape = mapped(op.result()->shape),
-              .axis = static_cast<std::size_t>(op.number),
-              .identities = mapped(op.operands)};
-    for (const Value* index : op.body->indices) scan.names.push_back(index->name);
-    for (const Value* result : op.results)
-      scan.targets.push_back(build().undefined(result->type, scan.shape));
-    const auto element_at = [&](Values point) {
-      Value*& position = point[scan.axis];
-      if (op.reversed)
-        position = build().sub(build().sub(scan.shape[scan.axis], build().integer(1)), position);
-      return point;
+  /// What `op`'s body yields at a point. A long reduction there gets a kernel of its own, since a
+  /// scan has other work for the threads.
+  ir::Builder::Body terms_of(const Op& op) {
+    if (!contains(*op.body, is_long) || !std::ranges::all_of(op.body->indices, starts_at_zero))
+      return [this, &op](const Values& point) { return inline_block(*op.body, point); };
+    const Values arrays = build().generate(copy_block(*op.body));
+    for (Value* array : arrays) array->name = "terms";
+    return [this, arrays](const Values& point) {
+      Values elements;
+      for (Value* array : arrays) elements.push_back(build().read(array, point));
+      return elements;
     };
-    scan.terms = [&](const Values& point) { return inline_block(*op.body, element_at(point)); };
-    scan.combine = [&](const Values& a, const Values& b) {
-      return op.reversed ? combine(op, b, a) : combine(op, a, b);
-    };
-    scan.write = [&](const Values& point, const Values&, const Values& after) {
-      write_all(element_at(point), after);
-    };
-    return expand(scan);
   }
 
-  /// A scan of which points are kept gives each its place.
-  Values rewrite_filter(const Op& op) {
-    const std::vector<ir::Range> box = mapped_ranges(op.body->indices);
-    Value* count = point_count(box);
-    const auto yield_at = [&](const Values& point, std::size_t which) {
-      return inline_block(*op.body, point_at(box, point[0]))[which];
-    };
-    Value* kept =
-        build().generate(build().block({build().up_to(count)}, {"i"}, [&](const Values& at) {
-          return Values{yield_at(at, 0)};
-        }))[0];
-    kept->name = "is_kept";
-    place(build().function(), kept, ir::Space::global,
-          "both passes of the filter must agree on it");
+  static bool starts_at_zero(const Value* index) { return index->range.start->is(0); }
 
-    Scan scan{.shape = {count}, .names = {"i"}, .identities = {build().integer(0)}};
-    scan.targets = {
-        build().undefined(op.result()->type, mapped(op.result()->shape)),
-        build().generate(build().block({}, {}, [&](const Values&) { return scan.identities; }))[0]};
-    scan.targets[1]->name = "count";
-    scan.terms = [&](const Values& point) {
-      return Values{build().cast(build().read(kept, point), DType::i64)};
+  Values rewrite_scan(const Op& op) {
+    const ir::Builder::Body terms = terms_of(op);
+    build().open_block();
+    const Values point = add_indices(*op.body);
+    const Values own = terms(point);
+    const Values totals = build().running(point[op.number], own, copy_combiners(op),
+                                          mapped(op.operands), op.reversed);
+    return build().generate(build().close_block(totals));
+  }
+
+  /// A count of the points that are kept gives each its place.
+  Values rewrite_filter(const Op& op) {
+    const ir::Builder::Body terms = terms_of(op);
+    const std::vector<ir::Range> box = mapped_ranges(op.body->indices);
+    Value* length = point_count(box);
+    const ir::Builder::Body counted = [&](const Values& at) {
+      Values found = terms(point_at(box, at[0]));
+      found.push_back(build().running(at[0], {build().cast(found[0], DType::i64)},
+                                      {{ir::Combiner::Kind::sum}}, {build().integer(0)}, false)[0]);
+      ir::suggest_name(found.back(), "kept_so_far");
+      return found;
     };
-    scan.combine = [&](const Values& a, const Values& b) {
-      return Values{build().add(a[0], b[0])};
-    };
-    scan.write = [&](const Values& point, const Values& before, const Values& after) {
-      when(build().read(kept, point), [&] { build().write(0, before, yield_at(point, 1)); });
-      when(build().apply(ir::Primitive::equal, {build().add(point[0], build().integer(1)), count}),
-           [&] { build().write(1, {}, after[0]); });
-    };
-    return expand(scan);
+
+    const LaunchRequest request = launch_request_of(op.results);
+    std::string name = op.body->indices.back()->name;
+    if (suits_a_scan(request, {name})) return write_kept(op, length, name, counted);
+
+    // The launch is for a kernel that only moves the elements. Its index has two names.
+    const Values arrays = build().generate(build().block({build().up_to(length)}, {name}, counted));
+    if (names_index(request, "chunk")) name = "chunk";
+    return write_kept(op, length, name, [&](const Values& at) {
+      Values found;
+      for (Value* array : arrays) found.push_back(build().read(array, at));
+      return found;
+    });
+  }
+
+  /// `counted` gives whether a point is kept, its value, and how many are kept up to it.
+  Values write_kept(const Op& op, Value* length, const std::string& name,
+                    const ir::Builder::Body& counted) {
+    const auto none = [&](const Values&) { return Values{build().integer(0)}; };
+    Value* count = length->interval.least > 0 ? build().undefined(DType::i64, {})
+                                              : build().generate(build().block({}, {}, none))[0];
+    count->name = "count";
+    Value* kept = build().undefined(op.result()->type, mapped(op.result()->shape));
+    Value* one = build().integer(1);
+    ir::Block* body = build().block({build().up_to(length)}, {name}, [&](const Values& at) {
+      const Values found = counted(at);
+      when(found[0], [&] { build().write(0, {build().sub(found[2], one)}, found[1]); });
+      when(build().apply(ir::Primitive::equal, {at[0], build().sub(length, one)}),
+           [&] { build().write(1, {}, found[2]); });
+      return Values{};
+    });
+    return build().scatter(body, {kept, count}, ir::WriteMode::update);
   }
 
   void when(Value* condition, const std::function<void()>& action) {
@@ -104,98 +105,12 @@ class ScanExpander : public ir::Rewriter {
     };
     build().branch(condition, arm, [] { return Values{}; });
   }
-
-  void write_all(const Values& point, const Values& values) {
-    for (std::size_t at = 0; at < values.size(); ++at)
-      build().write(static_cast<int>(at), point, values[at]);
-  }
-
-  bool suits_one_thread_a_line(const Scan& scan) {
-    const ir::Range line = build().up_to(scan.shape[scan.axis]);
-    if (estimates_.length(line) <= 4 * kChunk &&
-        (scan.names[scan.axis] == "chunk" || longest(line) <= kLongestSingleTotal))
-      return true;
-    double lines = 1;
-    for (std::size_t axis = 0; axis < scan.shape.size(); ++axis) {
-      if (axis != scan.axis) lines *= estimates_.length(build().up_to(scan.shape[axis]));
-    }
-    return scan.axis + 1 < scan.shape.size() && lines >= context_.busy_threads() &&
-           longest(line) <= kLongestSingleTotal;
-  }
-
-  Values expand(const Scan& scan) {
-    Value* length = scan.shape[scan.axis];
-    const bool is_one_chunk = suits_one_thread_a_line(scan);
-    Value* chunk = is_one_chunk ? length : build().integer(kChunk);
-    Scan of_totals{scan.shape, scan.names, scan.axis, scan.identities, nullptr, scan.combine};
-    of_totals.shape[scan.axis] =
-        is_one_chunk ? build().integer(1) : build().ceil_div(length, chunk);
-    of_totals.names[scan.axis] = "chunk";
-    std::vector<ir::Range> chunks;
-    for (Value* extent : of_totals.shape) chunks.push_back(build().up_to(extent));
-
-    Values prefixes;
-    if (!is_one_chunk) {
-      const Values totals =
-          build().generate(build().block(chunks, of_totals.names, [&](const Values& at) {
-            return go_through_chunk(scan, at, chunk, scan.identities, false);
-          }));
-      for (Value* total : totals) {
-        total->name = "chunk_totals";
-        place(build().function(), total, ir::Space::global, "the scan reads it twice");
-        of_totals.targets.push_back(build().undefined(total->type, total->shape));
-      }
-      of_totals.terms = [&](const Values& point) { return read_all(totals, point); };
-      of_totals.write = [&](const Values& point, const Values& before, const Values&) {
-        write_all(point, before);
-      };
-      prefixes = expand(of_totals);
-      for (Value* prefix : prefixes) prefix->name = "chunk_prefixes";
-    }
-    ir::Block* body = build().block(chunks, of_totals.names, [&](const Values& at) {
-      go_through_chunk(scan, at, chunk, is_one_chunk ? scan.identities : read_all(prefixes, at),
-                       true);
-      return Values{};
-    });
-    return build().scatter(body, scan.targets, ir::WriteMode::update);
-  }
-
-  Values read_all(const Values& arrays, const Values& point) {
-    Values elements;
-    for (Value* array : arrays) elements.push_back(build().read(array, point));
-    return elements;
-  }
-
-  Values go_through_chunk(const Scan& scan, Values point, Value* chunk, const Values& initial,
-                          bool writes) {
-    Value*& position = point[scan.axis];
-    Value* first =
-        longest(position->range) <= 1 ? build().integer(0) : build().mul(position, chunk);
-    build().open_loop();
-    position = build().add(first, build().add_index(build().up_to(chunk), "step"));
-    Values before;
-    for (const Value* value : initial) {
-      before.push_back(build().add_argument(*value));
-      before.back()->name = "running";
-    }
-    const auto step = [&] {
-      const Values after = scan.combine(before, scan.terms(point));
-      if (writes) scan.write(point, before, after);
-      return after;
-    };
-    const Values after =
-        build().branch(build().less(position, scan.shape[scan.axis]), step, [&] { return before; });
-    return build().loop(build().close_block(after), initial);
-  }
-
-  const Context& context_;
-  Estimates estimates_;
 };
 
 }  // namespace
 
-ir::Function expand_scans(const ir::Function& function, const Context& context) {
-  return ScanExpander(function, context).run("expanding scans");
+ir::Function expand_scans(const ir::Function& function) {
+  return ScanExpander(function).run("expanding scans");
 }
 
 }  // namespace heddle::plan

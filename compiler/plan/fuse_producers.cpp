@@ -150,9 +150,10 @@ class Decisions {
   }
 
   /// Why the array's work cannot move into its readers at all; empty if it can.
-  std::string obstacle(const Op& producer, const Value* array) {
+  std::string obstacle(const Op& producer, const Value* array, const ir::OpSet& slice) {
     if (needed_whole_.contains(array))
       return "it is a result, or a loop, branch or update needs all of it";
+    if (std::ranges::count(slice, OpKind::running, &Op::kind) > 0) return "it comes from a scan";
     if (has_effects(producer)) return "it prints or asserts";
     if (!launch_request_of(array).empty()) return "the schedule launches it";
     return placement_of(array).needs_storage() ? placement_of(array).reason() : "";
@@ -223,7 +224,7 @@ class Decisions {
       return;
     }
 
-    std::string reason = obstacle(producer, array);
+    std::string reason = obstacle(producer, array, slice);
     if (placement.has(Space::inlined)) {
       if (work.size * std::ssize(reads_[array]) > kLargestForcedSize)
         reason = "its code would be too large";

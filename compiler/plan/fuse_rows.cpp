@@ -8,6 +8,7 @@
 #include "plan/access.hpp"
 #include "plan/passes.hpp"
 #include "plan/requests.hpp"
+#include "plan/scans.hpp"
 
 namespace heddle::plan {
 namespace {
@@ -42,13 +43,13 @@ bool follows_rows(const Op& rows, const Op& map) {
   const auto is_misfit = [&](const Op& op) {
     const bool uses_totals =
         std::ranges::any_of(op.operands, [&](const Value* v) { return totals.contains(v); });
-    return is_long(op) || is_stage_definition(op) ||
+    return is_long(op) || is_stage_definition(op) || op.kind == OpKind::running ||
            (uses_totals &&
             (op.kind != OpKind::read || op.guard != nullptr || op.subscripts() != row));
   };
   return std::ranges::equal(row, rows.body->indices, {}, &Value::range, &Value::range) &&
          uses_any(map, totals) && !contains(*map.body, is_misfit) &&
-         !contains(*rows.body, is_stage_definition);
+         !contains(*rows.body, is_stage_definition) && !scan_axis(rows);
 }
 
 class RowFuser : public ir::Rewriter {
@@ -75,18 +76,27 @@ class RowFuser : public ir::Rewriter {
     if (!is_unscheduled_definition(rows) || !can_take_rows(map) || rows_of_.contains(&rows))
       return false;
     // With few rows, splitting each over many blocks matters more.
-    if (!reduces_along_rows(rows) ||
+    if (!reduces_along_rows(rows, 2) ||
         estimates_.points(*rows.body) < context_.target.multiprocessors)
       return false;
-    if (!follows_rows(rows, map) ||
-        estimates_.length(map.body->indices.back()->range) < kShortestRow)
-      return false;
+    if (!follows_rows(rows, map) || !is_as_long_as_its_row(rows, map)) return false;
     const ir::ValueSet totals(rows.results.begin(), rows.results.end());
     const Block& block = *rows.parent;
     return std::ranges::none_of(
                block.ops, [&](const Op* op) { return op != &map && uses_any(*op, totals); }) &&
            std::ranges::none_of(block.yields,
                                 [&](const Value* value) { return totals.contains(value); });
+  }
+
+  /// Whether the threads that reduce a row have enough of the map to write.
+  bool is_as_long_as_its_row(const Op& rows, const Op& map) {
+    const Value* along = map.body->indices.back();
+    if (estimates_.length(along->range) >= kShortestRow) return true;
+    const auto covers_row = [&](const Op* op) {
+      return op->kind == OpKind::reduce && ranges_of(*op->body) == std::vector{along->range};
+    };
+    return launch_request_of(map.results).empty() &&
+           std::ranges::any_of(rows.body->ops, covers_row);
   }
 
   Values rewrite(const Op& op) override {

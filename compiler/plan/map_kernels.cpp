@@ -7,6 +7,8 @@
 #include "ir/rewriter.hpp"
 #include "plan/access.hpp"
 #include "plan/mapping.hpp"
+#include "plan/scans.hpp"
+#include "plan/stream_layout.hpp"
 
 namespace heddle::plan {
 namespace {
@@ -51,7 +53,8 @@ class KernelMapper : public ir::Rewriter {
       return op.kind == OpKind::scatter ? rewrite_kernel(op) : copy(op);
     const bool is_collective = std::ranges::count(collectives_, &op) > 0;
     const bool may_keep_one_total =
-        is_collective && (mapping_.lanes.threads > 1 || mapping_.strategy == Strategy::contraction);
+        is_collective && (mapping_.lanes.threads > 1 ||
+                          mapping_.strategy == Strategy::contraction || op.uses_tensor_cores);
     const auto parts = partials_.find(&op);
     const Values results = parts != partials_.end() ? finish(op, parts->second)
                            : is_long_float_sum(op) && !may_keep_one_total ? sum_in_parts(op, 0)
@@ -75,8 +78,12 @@ class KernelMapper : public ir::Rewriter {
     if (!suits(request, op) && std::ranges::count(suited_, request) > 0) request.clear();
     kernel_ = &op;
     collectives_ = collectives_of(op, request);
-    mapping_ = choose_mapping(op, collectives_, estimates_, context_);
-    apply_request(request, op, collectives_, mapping_);
+    if (stream_loop(op) != nullptr) {
+      mapping_ = map_stream(op, request, estimates_, context_);
+    } else {
+      mapping_ = choose_mapping(op, collectives_, estimates_, context_);
+      apply_request(request, op, collectives_, mapping_);
+    }
 
     if (mapping_.lanes.grid > 1) {
       check_can_split();
@@ -85,10 +92,45 @@ class KernelMapper : public ir::Rewriter {
       }
     }
 
+    if (scan_axis(op)) settle_scan(op, mapping_);
+    Value* scratch = mapping_.looks_back ? clear_records() : nullptr;
+    if (mapping_.strategy == Strategy::tensor_cores) scratch = room_for_tensor_maps();
     Block* body = copy_block(*op.body);
     const Values results = build().scatter(body, mapped(op.operands), op.mode);
+    body->parent->scratch = scratch;
     record(body, mapping_.lanes.grid > 1 ? Mapping::Step::join : Mapping::Step::whole);
     return results;
+  }
+
+  /// A kernel that clears the records through which the tiles of a scan pass on their totals.
+  Value* clear_records() {
+    Values shape;
+    std::vector<ir::Range> box;
+    for (const Value* index : kernel_->body->indices) {
+      Value* tile = build().integer(mapping_.axes[shape.size()].tile());
+      Value* tiles = build().ceil_div(mapped(index->range.end), tile);
+      shape.push_back(shape.size() == scan_axis(*kernel_) ? tiles : build().mul(tiles, tile));
+    }
+    shape.push_back(build().integer(record_words(*kernel_)));
+    for (Value* extent : shape) box.push_back(build().up_to(extent));
+    Value* target = build().undefined(DType::u64, shape);
+    Block* body = build().block({build().up_to(point_count(box))}, {"word"}, [&](const Values& at) {
+      build().write(0, point_at(box, at[0]), build().zero(DType::u64));
+      return Values{};
+    });
+    Value* records = build().scatter(body, {target}, ir::WriteMode::update)[0];
+    records->name = "tile_records";
+    mappings[body->parent] = {.axes = {{.threads = 8 * kWarp}}};
+    return records;
+  }
+
+  /// Each block describes both operands to the copy engine, in 128 bytes each.
+  Value* room_for_tensor_maps() {
+    constexpr std::int64_t kWordsOfABlock = 32;
+    const std::int64_t blocks = std::int64_t{kMostProductBlocks} * context_.target.multiprocessors;
+    Value* maps = build().undefined(DType::u64, {build().integer(blocks * kWordsOfABlock)});
+    maps->name = "tensor_maps";
+    return maps;
   }
 
   void check_can_split() const {

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "plan/access.hpp"
 #include "plan/passes.hpp"
 #include "plan/requests.hpp"
 
@@ -9,6 +10,8 @@ namespace heddle::plan {
 
 /// From this many rows of halo on, a stencil gains from a tile in shared memory.
 constexpr std::int64_t kTallHalo = 6;
+/// One thread can take all of an axis of a contraction that is no longer than this.
+constexpr double kThinAxis = 16;
 
 /// Whether threads go through this reduction, which stands directly in a kernel's body, together:
 /// it is long, or the schedule names its index.
@@ -25,6 +28,16 @@ bool suits(const LaunchRequest& request, const ir::Op& kernel);
 /// Overrides what the schedule's `launch` line sets.
 void apply_request(const LaunchRequest& request, const ir::Op& kernel,
                    const std::vector<const ir::Op*>& collectives, Mapping& mapping);
+
+/// The most blocks of a product on tensor cores that share a multiprocessor.
+constexpr int kMostProductBlocks = 2;
+/// Fills in the main loop of a kernel whose strategy is `tensor_cores`.
+void plan_product(Kernel& kernel, const Context& context);
+/// Lets the boxes that move with a contraction's terms arrive in the background, where they can.
+void overlap_copies(Kernel& kernel, const Context& context);
+
+/// Chooses what a thread keeps of a row, and where, in a kernel that has its stages.
+void keep_terms(Kernel& kernel, KernelAccesses& accesses, const DeviceLimits& target);
 
 /// The bins that a block could keep for a scatter, or 0 if that would not pay.
 std::int64_t private_bin_count(const ir::Op& kernel, Estimates& estimates, const Context& context);

@@ -10,6 +10,7 @@
 #include "plan/access.hpp"
 #include "plan/passes.hpp"
 #include "plan/requests.hpp"
+#include "plan/scans.hpp"
 
 namespace heddle::plan {
 namespace {
@@ -27,12 +28,14 @@ constexpr std::size_t kMostOpenGroups = 16;
 constexpr std::size_t kMostArraysInAGroup = 24;
 
 /// How a definition's long reductions walk memory. Unlike ones want unlike launches.
-enum class Walk : std::uint8_t { none, along_rows, otherwise };
+enum class Walk : std::uint8_t { none, along_rows, scan, otherwise };
 
 Walk walk_of(const Op& op) {
   if (op.kind != OpKind::generate || op.body->indices.empty()) return Walk::none;
+  if (scan_axis(op)) return Walk::scan;
   if (reduces_along_rows(op)) return Walk::along_rows;
-  return std::ranges::any_of(op.body->ops, [](const Op* inner) { return is_long(*inner); })
+  return std::ranges::any_of(op.body->ops,
+                             [](const Op* inner) { return is_long(*inner) || is_streamed(*inner); })
              ? Walk::otherwise
              : Walk::none;
 }
@@ -87,6 +90,25 @@ bool reads_only_own_point(const Op& reader, const ir::ValueSet& arrays) {
   });
 }
 
+/// Whether a kernel that scans can also do all that both groups do.
+bool can_scan_together(const Group& earlier, const Group& later, const Op& op) {
+  std::set<std::pair<std::size_t, bool>> directions;
+  for (const Group* group : {&earlier, &later}) {
+    for (const Op* member : group->members) {
+      std::vector<std::string> names;
+      for (const Value* index : member->body->indices) names.push_back(index->name);
+      if (!suits_a_scan(launch_request_of(member->results), names)) return false;
+      if (const auto axis = scan_axis(*member))
+        directions.emplace(*axis, scans_of(*member)[0]->reversed);
+    }
+  }
+  const auto is_never_stored = [](const Value* array) {
+    return placement_of(array).is_staged() || placement_of(array).has(ir::Space::inlined);
+  };
+  return directions.size() == 1 && std::ranges::none_of(op.results, is_never_stored) &&
+         (earlier.walk == later.walk || uses_any(op, earlier.results));
+}
+
 bool can_join(const Group& earlier, const Group& later, const Op& op) {
   const Op& first = *earlier.members.front();
   if (first.kind != op.kind || ranges_of(*first.body) != ranges_of(*op.body)) return false;
@@ -99,6 +121,9 @@ bool can_join(const Group& earlier, const Group& later, const Op& op) {
   const bool walks_differ =
       earlier.walk != Walk::none && later.walk != Walk::none && earlier.walk != later.walk;
   if (launches_differ || walks_differ || !reads_only_own_point(op, earlier.results)) return false;
+  if ((earlier.walk == Walk::scan || later.walk == Walk::scan) &&
+      !can_scan_together(earlier, later, op))
+    return false;
   if (earlier.inputs.size() + later.inputs.size() > kMostArraysInAGroup) return false;
   if (uses_any(op, earlier.results)) return true;
   const auto is_placed = [](const Value* array) { return placement_of(array).is_staged(); };

@@ -3,7 +3,9 @@
 #include "heddle/signature.hpp"
 #include "ir/rewriter.hpp"
 #include "plan/access.hpp"
+#include "plan/group_axes.hpp"
 #include "plan/mapping.hpp"
+#include "plan/scans.hpp"
 
 namespace heddle::plan {
 namespace {
@@ -14,32 +16,7 @@ using ir::OpKind;
 using ir::Value;
 using ir::Values;
 
-constexpr std::size_t kGridDimensions = 3;
 constexpr std::int64_t kFarFromWrapping = std::int64_t{1} << 62;
-
-/// Whether the kernel uses its indices only to go through whole arrays of its own shape, in order.
-bool is_elementwise(const Op& kernel) {
-  const Values& indices = kernel.body->indices;
-  const auto is_whole = [&](const Value* array) {
-    const auto covers = [](const Value* index, const Value* extent) {
-      return index->range.start->is(0) && index->range.end == extent;
-    };
-    return std::ranges::equal(indices, array->shape, covers) && !placement_of(array).is_staged() &&
-           !placement_of(array).is_texture();
-  };
-  const auto is_index = [&](const Value* value) { return std::ranges::count(indices, value) > 0; };
-  const auto breaks_pattern = [&](const Op& op) {
-    const auto yields_index = [&](const Block* block) {
-      return std::ranges::any_of(block->yields, is_index);
-    };
-    if (std::ranges::any_of(op.blocks(), yields_index)) return true;
-    if (std::ranges::none_of(direct_uses(op), is_index)) return false;
-    return op.kind != OpKind::read || op.subscripts() != indices || !is_whole(op.operands[0]);
-  };
-  const bool has_own_writes =
-      kernel.kind == OpKind::generate || kernel.mode != ir::WriteMode::update;
-  return has_own_writes && !contains(*kernel.body, breaks_pattern);
-}
 
 /// Whether an arm can run regardless of its condition, with guarded reads and emptied reductions.
 bool can_predicate(const Block& arm) {
@@ -62,6 +39,7 @@ class KernelNormalizer : public ir::Rewriter {
   Values rewrite(const Op& op) override {
     if (!build().is_per_element()) return is_parallel(op) ? rewrite_kernel(op) : copy(op);
     if (op.parent != kernel_->body) return copy(op);
+    if (op.kind == OpKind::running) return rewrite_scan(op);
     if (is_collective(op, request_)) return rewrite_collective(op, nullptr);
     return hides_long_reduction(op) ? predicate(op) : copy(op);
   }
@@ -74,32 +52,52 @@ class KernelNormalizer : public ir::Rewriter {
       targets.push_back(build().undefined(op.results[at]->type, mapped(op.results[at]->shape)));
     }
 
-    const Values& indices = op.body->indices;
-    const bool is_flat =
-        request_.empty() ? is_elementwise(op) : request_.contains(ir::LaunchOption::flat);
-    const std::size_t merged =
-        is_flat ? indices.size() : indices.size() - std::min(indices.size(), kGridDimensions - 1);
-    const Values leading(indices.begin(), indices.begin() + (merged > 1 ? merged : 0));
-    const std::vector<ir::Range> box = mapped_ranges(leading);
+    build().open_block();
+    add_axes(op);
+    const Values yields = rewrite_block(*op.body);
+    for (std::size_t at = 0; at < yields.size(); ++at)
+      build().write(static_cast<int>(at), mapped(op.body->indices), yields[at]);
+    return build().scatter(build().close_block({}), targets, op.mode);
+  }
+
+  void add_axes(const Op& op) {
+    const std::vector<AxisGroup> groups = group_axes(op, request_);
+    const std::vector<const Op*> scans = scans_of(op);
+    for (const auto& [name, indices] : groups) {
+      const std::vector<ir::Range> box = mapped_ranges(indices);
+      if (indices.size() > 1) {
+        map(indices, point_at(box, build().add_index(build().up_to(count_points(box, op)), name)));
+        continue;
+      }
+      Value* index = build().add_index(box[0], name);
+      const bool is_scanned = !scans.empty() && scans[0]->along == indices[0];
+      if (is_scanned) scanned_index_ = index;
+      if (is_scanned && scans[0]->reversed)
+        index = build().sub(build().sub(box[0].end, build().integer(1)), index);
+      map(indices[0], index);
+    }
+  }
+
+  Value* count_points(const std::vector<ir::Range>& box, const Op& op) {
     Value* count = point_count(box);
     // The product counts elements of an array that exists, so it has not wrapped.
     if (op.kind == OpKind::generate && !count->constant) {
       count->interval.least = std::max<ir::Wide>(count->interval.least, 0);
       count->interval.most = std::min<ir::Wide>(count->interval.most, kLargestSize);
     }
+    return count;
+  }
 
-    build().open_block();
-    Value* position = leading.empty()
-                          ? nullptr
-                          : build().add_index(build().up_to(count), is_flat ? "element" : "batch");
-    for (const Value* index : Values(indices.begin() + std::ssize(leading), indices.end())) {
-      map(index, build().add_index(mapped(index->range), index->name));
+  /// The kernel's index runs the scan's way, so in a reversed one each term comes first.
+  Values rewrite_scan(const Op& op) {
+    std::vector<ir::Combiner> combiners = copy_combiners(op);
+    for (const ir::Combiner& combiner : combiners) {
+      if (op.reversed && combiner.body != nullptr)
+        std::ranges::rotate(combiner.body->arguments,
+                            combiner.body->arguments.begin() + combiner.width);
     }
-    map(leading, point_at(box, position));
-    const Values yields = rewrite_block(*op.body);
-    for (std::size_t at = 0; at < yields.size(); ++at)
-      build().write(static_cast<int>(at), mapped(indices), yields[at]);
-    return build().scatter(build().close_block({}), targets, op.mode);
+    return build().running(scanned_index_, mapped(op.body->yields), std::move(combiners),
+                           mapped(op.operands), false);
   }
 
   /// With one index. Where `condition` is set and fails, it has no terms.
@@ -161,6 +159,7 @@ class KernelNormalizer : public ir::Rewriter {
 
   const Op* kernel_ = nullptr;
   LaunchRequest request_;
+  Value* scanned_index_ = nullptr;
 };
 
 }  // namespace

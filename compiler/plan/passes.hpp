@@ -17,6 +17,7 @@ struct Context {
   const Specialization& specialization;
   const DeviceLimits& target;
   std::map<std::string, std::string> fates;
+  std::map<std::string, std::string> loop_notes;
 
   /// About as many threads as keep the GPU busy.
   double busy_threads() const {
@@ -28,9 +29,11 @@ struct Context {
 /// Puts in what is known of the sizes, and refuses the placements that make no sense.
 ir::Function specialize(const ir::Function& function, const Context& context);
 
-/// Writes scans and filters as sequential loops over short chunks, joined by a scan of their
-/// totals.
-ir::Function expand_scans(const ir::Function& function, const Context& context);
+/// Writes scans and filters as kernels with running totals.
+ir::Function expand_scans(const ir::Function& function);
+
+/// Turns loops of stencils, and long chains of them, into streamed stencils.
+ir::Function fuse_steps(const ir::Function& function, Context& context);
 
 /// Rewrites the scatters that threads cannot perform directly on their target.
 ir::Function legalize_scatters(const ir::Function& function);
@@ -51,6 +54,9 @@ ir::Function fuse_rows(const ir::Function& function, Context& context);
 /// Gives every kernel one form: a scatter over at most three indices, whose long reductions are
 /// unconditional and have one index.
 ir::Function normalize_kernels(const ir::Function& function);
+
+/// Stores or stages the operands of contractions that their main loops cannot read as they lie.
+ir::Function prepare_operands(const ir::Function& function, const Context& context);
 
 /// Spreads each kernel over threads, and splits the reductions that are too long for one block.
 struct MappedKernels {

@@ -33,12 +33,14 @@ Plan plan_or_refuse(const ir::Function& source, const Specialization& specializa
                     const DeviceLimits& target) {
   Context context{specialization, target};
   ir::Function function = specialize(source, context);
-  function = expand_scans(function, context);
+  function = expand_scans(function);
+  function = fuse_steps(function, context);
   function = legalize_scatters(function);
   function = move_scalars_to_device(function, context);
   function = fuse(std::move(function), context);
   function = fuse_rows(function, context);
   function = normalize_kernels(function);
+  function = prepare_operands(function, context);
   MappedKernels mapped = map_kernels(function, context);
 
   Plan plan{std::move(mapped.function), specialization, target};
@@ -51,6 +53,7 @@ Plan plan_or_refuse(const ir::Function& source, const Specialization& specializa
   check_all_obeyed(plan);
   plan.constants = assign_constant_memory(plan.kernels, target);
   plan.fates = std::move(context.fates);
+  plan.loop_notes = std::move(context.loop_notes);
   return plan;
 }
 
@@ -74,6 +77,24 @@ std::int64_t Mapping::threads() const {
   for (const Spread& axis : axes)
     count = std::min<ir::Wide>(count * axis.threads, std::int64_t{1} << 62);
   return static_cast<std::int64_t>(count);
+}
+
+std::int64_t Mapping::items() const {
+  std::int64_t count = 1;
+  for (const Spread& axis : axes) count *= axis.items;
+  return count;
+}
+
+std::int64_t Mapping::thread_stride(std::size_t axis) const {
+  std::int64_t stride = 1;
+  while (++axis < axes.size()) stride *= axes[axis].threads;
+  return stride;
+}
+
+DType held_as(const ir::Value* value) {
+  const bool is_narrow =
+      value->type == DType::i64 && !value->is_array && value->interval.fits(DType::i32);
+  return is_narrow ? DType::i32 : value->type;
 }
 
 std::vector<const Spread*> Mapping::thread_dimensions() const {

@@ -9,6 +9,7 @@
 #include "heddle/device_limits.hpp"
 #include "ir/ir.hpp"
 #include "plan/sizes.hpp"
+#include "plan/stream.hpp"
 
 // The Plan says how to compute, as plain data. Heuristics and schedules fill in the same records,
 // one checker judges them, and lowering makes no choices.
@@ -19,6 +20,19 @@ namespace heddle::plan {
 constexpr std::int64_t kLargestStaticShared = 48 << 10;
 /// The bytes that one thread can move in one instruction.
 constexpr int kWidestAccess = 16;
+constexpr int kWarp = 32;
+constexpr std::size_t kGridDimensions = 3;
+constexpr std::int64_t kLargestGridYZ = 65535;
+
+constexpr std::int64_t ceil_div(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
+constexpr std::int64_t round_up(std::int64_t a, std::int64_t step) {
+  return ceil_div(a, step) * step;
+}
+
+/// The type that a kernel holds a scalar in: an `i64` is an `i32` wherever its range allows.
+DType held_as(const ir::Value* value);
+/// The registers that one takes.
+inline int words_in(DType type) { return size_of(type) == 8 ? 2 : 1; }
 
 /// How one index is spread over a block. Each thread takes `items` of its values, in runs of `run`
 /// consecutive ones, and consecutive threads take consecutive runs.
@@ -28,10 +42,17 @@ struct Spread {
   int run = 1;
   /// Blocks along it; 0 for one a tile. For a reduction: the parts that it is split into.
   std::int64_t grid = 0;
+  /// If set, only this many threads take turns, and each such group has a stretch of its own.
+  int group = 0;
+  Margin halo;  ///< The values at a tile's ends that belong to its neighbours.
 
   std::int64_t tile() const { return std::int64_t{threads} * items; }
+  /// From one tile to the next.
+  std::int64_t advance() const { return tile() - halo.total(); }
+  /// From one of a thread's runs to its next.
+  std::int64_t run_stride() const { return std::int64_t{group > 0 ? group : threads} * run; }
   /// From a thread's first value to just past its last.
-  std::int64_t span() const { return (std::int64_t{items} / run - 1) * threads * run + run; }
+  std::int64_t span() const { return (items / run - 1) * run_stride() + run; }
 };
 
 enum class Strategy : std::uint8_t {
@@ -47,6 +68,9 @@ enum class Strategy : std::uint8_t {
   column_reduction,
   thread_reduction,
   contraction,
+  scan,
+  tensor_cores,
+  stream,
 };
 
 struct Mapping {
@@ -60,11 +84,16 @@ struct Mapping {
   std::vector<Spread> axes;  ///< One for each of the kernel's indices.
   Spread lanes;              ///< For the index of each collective reduction.
   bool lanes_first = false;  ///< The lanes, not the last axis, run along `threadIdx.x`.
-  /// The schedule's line, if one shaped this.
+  bool looks_back = false;   ///< Each tile of a scan has its own block, and waits for the earlier.
+                             /// The schedule's line, if one shaped this.
   std::optional<Location> scheduled_at;
   bool has_scheduled_items = false;
 
   std::int64_t threads() const;
+  /// The points that a thread takes in one tile.
+  std::int64_t items() const;
+  /// The distance between neighbouring threads along an axis, where no lanes come first.
+  std::int64_t thread_stride(std::size_t axis) const;
   /// The spreads that `threadIdx.x`, `.y` and `.z` run along; more than three is an error.
   std::vector<const Spread*> thread_dimensions() const;
   /// The distance between the threads of one group of lanes.
@@ -90,6 +119,8 @@ struct Stage {
   const ir::Op* reduction = nullptr;  ///< If set, the box moves with each step of this reduction.
   std::vector<Window> windows;
   std::int64_t pitch = 0;  ///< The last window's size, padded against bank conflicts.
+  int buffers = 1;         ///< With more, the boxes of later steps arrive while this one is used.
+  int copy_run = 1;        ///< The elements that such a copy moves at once.
   int bank_conflicts = 1;  ///< The most turns that one read of a warp takes, over the fewest.
   /// The reads that it serves, each with the subscripts to look up, before any border mode.
   std::map<const ir::Op*, ir::Values> reads;
@@ -102,6 +133,27 @@ struct Bins {
   DType type = DType::i32;
   std::int64_t capacity = 0;
   std::string reason;
+};
+
+/// A value in the body of a collective reduction that later ones would compute again.
+struct KeptTerm {
+  const ir::Value* first = nullptr;
+  std::vector<const ir::Value*> repeats;
+};
+
+/// The part of a row that a thread keeps between reductions.
+struct Kept {
+  std::vector<KeptTerm> terms;
+  ir::Space space = ir::Space::registers;
+  int words = 0;  ///< The most registers that one term needs at a time.
+};
+
+/// A sum of products on tensor cores. Its blocks stay, and take one tile after another.
+struct Product {
+  const ir::Value* rows = nullptr;  ///< Each operand has the terms along its last axis.
+  const ir::Value* columns = nullptr;
+  int buffers = 0;
+  int shared_bytes = 0;
 };
 
 /// A limit on a symbolic size, checked before the launch.
@@ -123,6 +175,10 @@ struct Kernel {
   Mapping mapping;
   std::vector<Stage> stages;  ///< Each comes after those that it reads.
   std::optional<Bins> bins;
+  Kept kept;
+  std::optional<Product> product;
+  std::optional<Stream> stream;
+  int least_blocks = 0;  ///< If set, registers must leave room for so many on a multiprocessor.
   /// Reads and writes that move a whole run at once.
   std::vector<const ir::Op*> wide_accesses;
   std::vector<Requirement> requirements;
@@ -137,6 +193,8 @@ struct Plan {
   std::vector<ConstantArray> constants;
   /// What became of each array of the source, and why.
   std::map<std::string, std::string> fates;
+  /// For the location of each `for` over arrays, how many steps a kernel does, and why no more.
+  std::map<std::string, std::string> loop_notes;
 };
 
 /// Throws a SourceError for a schedule that cannot be obeyed.

@@ -19,6 +19,12 @@ std::string describe_kernel(const Kernel& kernel, std::size_t number) {
   if (kernel.bins)
     text += fmt::format("  bins: {} of {} in shared memory\n", kernel.bins->capacity,
                         name_of(kernel.bins->type));
+  for (const KeptTerm& term : kernel.kept.terms)
+    text +=
+        fmt::format("  kept: {} in {}\n",
+                    term.first->op->kind == ir::OpKind::read ? name_of(term.first->op->operands[0])
+                                                             : name_of(term.first),
+                    kernel.kept.space == ir::Space::shared ? "shared memory" : "registers");
   if (!kernel.wide_accesses.empty())
     text += fmt::format("  wide accesses: {}\n", kernel.wide_accesses.size());
   return text;
@@ -27,7 +33,7 @@ std::string describe_kernel(const Kernel& kernel, std::size_t number) {
 }  // namespace
 
 std::string describe_strategy(const Mapping& mapping) {
-  constexpr std::array<std::string_view, 12> kStrategies = {"single thread",
+  constexpr std::array<std::string_view, 15> kStrategies = {"single thread",
                                                             "map",
                                                             "gather",
                                                             "transpose",
@@ -38,9 +44,13 @@ std::string describe_strategy(const Mapping& mapping) {
                                                             "row reduction",
                                                             "column reduction",
                                                             "reduction in each thread",
-                                                            "contraction"};
+                                                            "contraction",
+                                                            "scan",
+                                                            "contraction on tensor cores",
+                                                            "streamed stencil"};
   constexpr std::array<std::string_view, 3> kSteps = {"", ", in parts", ", joining the parts"};
-  return fmt::format("{}{}", kStrategies[static_cast<std::size_t>(mapping.strategy)],
+  return fmt::format("{}{}{}", kStrategies[static_cast<std::size_t>(mapping.strategy)],
+                     mapping.looks_back ? ", looking back" : "",
                      kSteps[static_cast<std::size_t>(mapping.step)]);
 }
 
@@ -64,7 +74,8 @@ std::string describe_launch(const Kernel& kernel) {
   const std::string text = option("block", &Spread::threads, 0) +
                            option("items", &Spread::items, 1) + option("run", &Spread::run, 1) +
                            option("grid", &Spread::grid, 0);
-  return text.substr(1);
+  const bool has_steps = kernel.stream && kernel.stream->steps() > 1;
+  return text.substr(1) + (has_steps ? fmt::format(" steps({})", kernel.stream->steps()) : "");
 }
 
 std::string describe(const Stage& stage) {
@@ -74,7 +85,10 @@ std::string describe(const Stage& stage) {
   return fmt::format("{} elements of '{}' {} {}{}{}", fmt::join(sizes, " x "), name_of(stage.array),
                      stage.is_computed ? "computed in" : "copied to",
                      stage.space == ir::Space::shared ? "shared memory" : "registers",
-                     stage.reduction != nullptr ? " at each step" : "",
+                     stage.reduction == nullptr ? ""
+                     : stage.buffers == 1
+                         ? " at each step"
+                         : fmt::format(" at each step, through {} buffers", stage.buffers),
                      is_padded ? fmt::format(", rows padded to {}", stage.pitch) : "");
 }
 

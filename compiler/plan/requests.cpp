@@ -68,9 +68,9 @@ LaunchRequest launch_request_of(const ir::Value* value) {
   return launch_request_in(value->directives);
 }
 
-bool names_index(const LaunchRequest& request, const ir::Value* index) {
+bool names_index(const LaunchRequest& request, const std::string& name) {
   return std::ranges::any_of(request, [&](const auto& option) {
-    return std::ranges::count(option.second.indices, index->name) > 0;
+    return std::ranges::count(option.second.indices, name) > 0;
   });
 }
 

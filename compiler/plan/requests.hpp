@@ -32,7 +32,10 @@ Placement placement_of(const ir::Value* value);
 LaunchRequest launch_request_of(const ir::Values& values);
 LaunchRequest launch_request_of(const ir::Value* value);
 
-bool names_index(const LaunchRequest& request, const ir::Value* index);
+bool names_index(const LaunchRequest& request, const std::string& name);
+inline bool names_index(const LaunchRequest& request, const ir::Value* index) {
+  return names_index(request, index->name);
+}
 
 /// Records a choice of the planner's in the form of a schedule's line.
 void place(ir::Function& function, ir::Value* array, ir::Space space, std::string reason);

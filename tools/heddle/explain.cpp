@@ -60,7 +60,8 @@ static void to_json(Json& json, const LoopReport& loop) {
           {"launches", loop.launches},
           {"possible_copies", loop.possible_copies},
           {"host_waits", loop.host_waits},
-          {"inner_loops", loop.inner_loops}};
+          {"inner_loops", loop.inner_loops},
+          {"steps", loop.steps}};
 }
 
 static void to_json(Json& json, const Report& report) {

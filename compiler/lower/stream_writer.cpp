@@ -1,0 +1,432 @@
+// As elsewhere, the work is written twice: for planes of a tile that are far from every edge, and
+// for the rest. There, a cell outside the arrays computes as its nearest cell inside would, so that
+// all its reads are safe, and a border mode chooses among the cells that the thread holds.
+
+#include "lower/stream_writer.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace heddle::lower {
+namespace {
+
+using ir::Op;
+using ir::Value;
+using plan::Field;
+
+constexpr int kUnrollFully = Statement::kUnrollFully;
+
+Expr equal(const Expr& a, const Expr& b) { return apply(ir::Primitive::equal, DType::i64, {a, b}); }
+
+}  // namespace
+
+KernelWriter::StreamWriter::StreamWriter(KernelWriter& kernel)
+    : kernel_(kernel),
+      code_(kernel.code_),
+      stream_(*kernel.plan_.stream),
+      body_(*stream_.loop->body),
+      axes_(kernel.all_axes_),
+      first_across_(stream_.rank() > 1 ? 1 : 0),
+      element_(kernel.element_, *this),
+      firsts_(stream_.rank()),
+      cell_(stream_.rank()) {}
+
+void KernelWriter::StreamWriter::write_tile() {
+  for (const Op* op : kernel_.op_.body->ops) {
+    if (op == stream_.loop) break;
+    if (op->kind != ir::OpKind::undefined) element_.lower(*op);
+  }
+  const ir::Range& steps = body_.indices[0]->range;
+  step_count_ = code_.name("step_count",
+                           within(sub(code_[steps.end], code_[steps.start]), {1, stream_.steps()}));
+  for (std::size_t axis = first_across_; axis < stream_.rank(); ++axis) {
+    firsts_[axis] = code_.name(hint_for(axes_[axis].index) + "_held",
+                               sub(axes_[axis].first, number(axes_[axis].spread.halo.before)));
+  }
+  code_.comment("The latest planes of each array, by step and by age.");
+  for (const Field& field : stream_.fields) declare_storage(field);
+  if (first_across_ == 0) return take_planes(number(0));
+
+  const Axis& along = axes_[0];
+  const std::string name = hint_for(along.index);
+  const Expr start =
+      sub(along.origin, number(stream_.steps() * stream_.reach[0].before + stream_.prefetch));
+  firsts_[0] =
+      code_.name(name + "_end", smaller(add(along.origin, number(along.spread.tile())), along.end));
+  const Expr end =
+      code_.name(name + "_stop", add(firsts_[0], mul(step_count_, number(stream_.lag))));
+  code_.count(name + "_front", start, end, number(stream_.unrolled), 1,
+              [&](const Expr& front) { take_planes(front); });
+}
+
+std::vector<std::int64_t> KernelWriter::StreamWriter::cell_extents(
+    const Field* with_margins) const {
+  std::vector<std::int64_t> extents;
+  for (std::size_t axis = first_across_; axis < stream_.rank(); ++axis)
+    extents.push_back(axes_[axis].spread.items +
+                      (with_margins != nullptr ? with_margins->margins[axis].total() : 0));
+  return extents;
+}
+
+void KernelWriter::StreamWriter::declare_storage(const Field& field) {
+  const Value* array = field.array;
+  const bool is_carried = array->op == nullptr;
+  const auto declare = [&](const std::string& suffix, std::vector<std::int64_t> extents,
+                           const Field* with_margins) {
+    std::ranges::copy(cell_extents(with_margins), std::back_inserter(extents));
+    return code_.declare(
+        {hint_for(array) + suffix, Variable::Kind::state, array->type, std::move(extents)},
+        {list({})});
+  };
+  Storage& storage = storage_[&field];
+  storage.window = declare(is_carried ? "_window" : "_new",
+                           {stream_.steps() + (is_carried ? 1 : 0), field.depth}, &field);
+  if (is_carried && field.is_read)
+    storage.ahead = declare("_ahead", {1, stream_.prefetch + 1}, nullptr);
+  if (!field.row_age) return;
+  storage.rows =
+      kernel_.declare_shared(hint_for(array) + "_rows", array->type,
+                             {2, stream_.steps(), axes_[1].spread.tile(), axes_[2].spread.tile()});
+  if (!parity_)
+    parity_ = within(code_.declare({"parity", Variable::Kind::state}, {number(0)}), {0, 1});
+}
+
+void KernelWriter::StreamWriter::take_planes(const Expr& front) {
+  ir::OpSet assumed;
+  const Expr is_interior = interior_condition(front, assumed);
+  const auto take_all = [&](bool are_interior) {
+    is_interior_ = are_interior;
+    element_.assumed = are_interior ? assumed : ir::OpSet{};
+    code_.count("turn", stream_.unrolled, kUnrollFully,
+                [&](const Expr& turn) { take_plane(code_.name("front", add(front, turn))); });
+  };
+  code_.branch(is_interior, [&] { take_all(true); }, [&] { take_all(false); });
+}
+
+Expr KernelWriter::StreamWriter::interior_condition(const Expr& front, ir::OpSet& assumed) {
+  Expr holds = equal(step_count_, number(stream_.steps()));
+  if (checks_alignment()) holds = both(holds, are_arrays_aligned());
+  std::vector<Axis> box = axes_;
+  for (std::size_t axis = 0; axis < box.size(); ++axis) {
+    const int behind =
+        axis < first_across_ ? stream_.steps() * stream_.lag : box[axis].spread.halo.before;
+    const int length = axis < first_across_ ? behind + stream_.unrolled + stream_.prefetch
+                                            : static_cast<int>(box[axis].spread.tile());
+    box[axis].first = sub(axis < first_across_ ? front : box[axis].origin, number(behind));
+    box[axis].spread = {.items = length, .run = length};
+    holds = both(holds, both(less_equal(number(0), box[axis].first),
+                             less_equal(add(box[axis].first, number(length)), box[axis].end)));
+  }
+  Pass pass{box};
+  for (const Op* op : body_.ops) {
+    if (op->kind != ir::OpKind::generate) continue;
+    pass.ops.push_back(op);
+    for (std::size_t axis = 0; axis < box.size(); ++axis) {
+      pass.axes.push_back(box[axis]);
+      pass.axes.back().index = op->body->indices[axis];
+    }
+  }
+  return both(holds, kernel_.interior_condition(pass, assumed));
+}
+
+/// `front` is the plane that enters the first step.
+void KernelWriter::StreamWriter::take_plane(const Expr& front) {
+  for (const Field& field : stream_.fields) {
+    if (field.depth > 1)
+      code_.evaluate(call("heddle::grow_older", DType::boolean, {storage_[&field].window}));
+  }
+  for (std::size_t carried = 0; carried < body_.arguments.size(); ++carried) {
+    if (stream_.fields[carried].is_read) take_input(carried, front);
+  }
+  code_.count("step", stream_.steps(), kUnrollFully, [&](const Expr& step) {
+    step_ = step;
+    take_step(sub(front, mul(step, number(stream_.lag))));
+  });
+  if (!parity_) return;
+  kernel_.barrier();
+  code_.assign(parity_, sub(number(1), parity_));
+}
+
+/// The steps past the last of a short pass repeat its index, and nothing of theirs is stored.
+void KernelWriter::StreamWriter::take_step(const Expr& front) {
+  const Value* index = body_.indices[0];
+  const Expr last = is_interior_ ? number(stream_.steps() - 1) : sub(step_count_, number(1));
+  code_.bind(index,
+             code_.name(hint_for(index), add(code_[index->range.start], smaller(step_, last))));
+  for (const Value* carried : body_.arguments) share(*stream_.find(carried));
+  for (const Op* op : body_.ops) {
+    if (op->kind == ir::OpKind::generate) {
+      compute(*op, sub(front, number(stream_.find(op->result())->lag)));
+    } else {
+      element_.lower(*op);
+    }
+  }
+  hand_over();
+  code_.branch(equal(step_, last), [&] {
+    for (const Op* op : kernel_.op_.body->ops) {
+      if (op->kind == ir::OpKind::write) store(*op, sub(front, number(stream_.lag)));
+    }
+  });
+}
+
+void KernelWriter::StreamWriter::compute(const Op& statement, const Expr& plane) {
+  statement_ = &statement;
+  cell_[0] = plane;
+  const ir::Block& body = *statement.body;
+  for_each_cell([&] {
+    for (std::size_t axis = 0; axis < stream_.rank(); ++axis)
+      code_.bind(body.indices[axis],
+                 code_.name(hint_for(body.indices[axis]), held_inside(axis, position(axis))));
+    element_.lower(Ops(body.ops.begin(), body.ops.end()));
+    for (std::size_t at = 0; at < body.yields.size(); ++at)
+      code_.assign(own_cell(*stream_.find(statement.results[at]), step_, 0),
+                   code_[body.yields[at]]);
+  });
+  for (const Value* result : statement.results) share(*stream_.find(result));
+}
+
+/// Fills the margins of the planes that are about to be read around.
+void KernelWriter::StreamWriter::share(const Field& field) {
+  const Storage& storage = storage_[&field];
+  const plan::Margin& sides = field.margins.back();
+  const auto plane_of = [&](int age) { return subscript(storage.window, {step_, number(age)}); };
+  const auto share_columns = [&](int age, int first_row, int rows) {
+    code_.count("row", rows, kUnrollFully, [&](const Expr& row) {
+      const Exprs within_plane =
+          stream_.rank() == plan::kGridDimensions ? Exprs{add(row, number(first_row))} : Exprs{};
+      code_.evaluate(
+          call("heddle::share_columns", DType::boolean, {subscript(plane_of(age), within_plane)},
+               {number(sides.before), number(sides.after), number(axes_.back().spread.threads)}));
+    });
+  };
+  const bool has_rows = stream_.rank() == plan::kGridDimensions;
+  const plan::Margin ends = has_rows ? field.margins[1] : plan::Margin{};
+  const int own_rows = has_rows ? axes_[1].spread.items : 1;
+  if (field.column_age) share_columns(*field.column_age, ends.before, own_rows);
+  if (!field.row_age) return;
+
+  const auto exchange = [&](const std::string& function, const Expr& parity, int age) {
+    const auto corner = [&](std::size_t axis) {
+      const plan::Spread& spread = kernel_.mapping_.axes[axis];
+      return mul(kernel_.thread_along(spread), number(spread.items));
+    };
+    code_.evaluate(
+        call(function, DType::boolean,
+             {subscript(storage.rows, {parity, step_}), corner(1), corner(2), plane_of(age)},
+             {number(ends.before), number(ends.after), number(sides.before), number(sides.after)}));
+  };
+  exchange("heddle::share_rows", parity_, *field.row_age - 1);
+  exchange("heddle::fetch_rows", sub(number(1), parity_), *field.row_age);
+  if (!field.has_corners) return;
+  share_columns(*field.row_age, 0, ends.before);
+  share_columns(*field.row_age, ends.before + own_rows, ends.after);
+}
+
+void KernelWriter::StreamWriter::hand_over() {
+  for_each_cell([&] {
+    for (std::size_t at = 0; at < body_.yields.size(); ++at) {
+      const Field& next = *stream_.find(body_.yields[at]);
+      code_.assign(own_cell(stream_.fields[at], add(step_, number(1)), 0),
+                   own_cell(next, step_, stream_.lag - next.lag));
+    }
+  });
+}
+
+void KernelWriter::StreamWriter::for_each_row(const Code::Action& action) {
+  if (stream_.rank() < plan::kGridDimensions) return code_.scoped(action);
+  code_.count("row", axes_[1].spread.items, kUnrollFully, [&](const Expr& row) {
+    cell_[1] = row;
+    action();
+  });
+}
+
+void KernelWriter::StreamWriter::for_each_column(const Code::Action& action) {
+  code_.count("column", axes_.back().spread.items, kUnrollFully, [&](const Expr& column) {
+    cell_.back() = column;
+    action();
+  });
+}
+
+void KernelWriter::StreamWriter::for_each_cell(const Code::Action& action) {
+  for_each_row([&] { for_each_column(action); });
+}
+
+/// Of the current cell, which may be outside the arrays.
+Expr KernelWriter::StreamWriter::position(std::size_t axis) const {
+  return axis < first_across_ ? cell_[0] : add(firsts_[axis], cell_[axis]);
+}
+
+Expr KernelWriter::StreamWriter::held_inside(std::size_t axis, const Expr& position) const {
+  if (is_interior_) return within(position, axes_[axis].index->interval);
+  return resolve_border(stream_.wraps[axis] ? ir::Border::wrap : ir::Border::clamp, position,
+                        axes_[axis].end);
+}
+
+/// `offsets` has the age, if there is a first axis to walk along, and then distances across.
+Expr KernelWriter::StreamWriter::cell(const Field& field, const Expr& step,
+                                      std::vector<int> offsets) const {
+  Exprs slot = {step, number(first_across_ > 0 ? offsets[0] : 0)};
+  for (std::size_t axis = first_across_; axis < stream_.rank(); ++axis)
+    slot.push_back(add(cell_[axis], number(field.margins[axis].before + offsets[axis])));
+  return subscript(storage_.at(&field).window, slot);
+}
+
+Expr KernelWriter::StreamWriter::own_cell(const Field& field, const Expr& step, int age) const {
+  std::vector<int> offsets(stream_.rank());
+  offsets[0] = age;
+  return cell(field, step, std::move(offsets));
+}
+
+void KernelWriter::StreamWriter::take_input(std::size_t carried, const Expr& front) {
+  const Field& field = stream_.fields[carried];
+  const Expr ahead = storage_[&field].ahead;
+  if (stream_.prefetch > 0) code_.evaluate(call("heddle::grow_older", DType::boolean, {ahead}));
+  load(stream_.loop->operands[carried], subscript(ahead, {number(0), number(0)}),
+       add(front, number(stream_.prefetch)));
+  for_each_cell([&] {
+    Exprs slot = {number(0), number(stream_.prefetch)};
+    slot.insert(slot.end(), cell_.begin() + static_cast<std::ptrdiff_t>(first_across_),
+                cell_.end());
+    code_.assign(own_cell(field, number(0), 0), subscript(ahead, slot));
+  });
+}
+
+/// Where the plan cannot know, only aligned arrays have an interior.
+bool KernelWriter::StreamWriter::checks_alignment() const {
+  const ir::Interval& row = axes_.back().index->range.end->interval;
+  return !kernel_.lowered_.plan->specialization.is_aligned &&
+         (!row.is_constant() || row.multiple % axes_.back().spread.run == 0);
+}
+
+Expr KernelWriter::StreamWriter::are_arrays_aligned() const {
+  Exprs pointers;
+  for (const ir::Values* arrays : {&stream_.loop->operands, &kernel_.op_.results}) {
+    for (const Value* array : *arrays) {
+      if (kernel_.pointers_.contains(array)) pointers.push_back(kernel_.pointers_.at(array));
+    }
+  }
+  const Exprs division = {axes_.back().end, number(axes_.back().spread.run)};
+  return both(equal(apply(ir::Primitive::mod, DType::i64, division), number(0)),
+              call("heddle::are_aligned", DType::boolean, pointers, {number(plan::kWidestAccess)}));
+}
+
+/// For moving a thread's row of cells at once; 0 if that cannot be.
+int KernelWriter::StreamWriter::alignment_of(const Value* array) const {
+  const int run = axes_.back().spread.run;
+  const bool is_known = kernel_.lowered_.plan->specialization.is_aligned &&
+                        array->shape.back()->interval.multiple % run == 0;
+  const bool can_move = (is_known || (is_interior_ && checks_alignment())) && run > 1 &&
+                        std::has_single_bit(static_cast<unsigned>(run));
+  return can_move ? std::min(plan::kWidestAccess, run * size_of(array->type)) : 0;
+}
+
+Expr KernelWriter::StreamWriter::element_offset(const Value* array, const Exprs& point) const {
+  Expr offset = number(0);
+  for (std::size_t axis = 0; axis < point.size(); ++axis)
+    offset = offset_in(offset, axes_[axis].end, within(point[axis], axes_[axis].index->interval),
+                       most_elements(array));
+  return offset;
+}
+
+void KernelWriter::StreamWriter::load(const Value* array, const Expr& cells, const Expr& plane) {
+  const Expr pointer = kernel_.pointers_.at(array);
+  const std::size_t last = stream_.rank() - 1;
+  cell_[0] = plane;
+  for_each_row([&] {
+    Exprs point;
+    for (std::size_t axis = 0; axis < last; ++axis)
+      point.push_back(held_inside(axis, position(axis)));
+    const Expr row = subscript(cells, last == 2 ? Exprs{cell_[1]} : Exprs{});
+    if (alignment_of(array) == 0) {
+      return for_each_column([&] {
+        point.push_back(held_inside(last, position(last)));
+        code_.assign(subscript(row, {cell_[last]}),
+                     subscript(pointer, {element_offset(array, point)}));
+      });
+    }
+    // A run lies wholly inside or wholly outside, where any other will do.
+    const bool may_stray = !is_interior_ && !stream_.wraps[last];
+    point.push_back(
+        may_stray ? select(is_inside(firsts_[last], axes_[last].end), firsts_[last], number(0))
+                  : held_inside(last, firsts_[last]));
+    code_.evaluate(call("heddle::load_run", DType::boolean,
+                        {row, address_in(pointer, element_offset(array, point))},
+                        {number(alignment_of(array))}));
+  });
+}
+
+void KernelWriter::StreamWriter::store(const Op& write, const Expr& plane) {
+  const Value* array = kernel_.array_of(write);
+  const ir::Values& results = stream_.loop->results;
+  const Field& field =
+      stream_
+          .fields[std::ranges::find(results, write.operands[0]->op->operands[0]) - results.begin()];
+  const Expr pointer = kernel_.pointers_.at(array);
+  const std::size_t last = stream_.rank() - 1;
+  const auto is_own = [&](std::size_t axis, const Expr& at) {
+    const Axis& tile = axes_[axis];
+    const Expr is_in_tile = is_inside(sub(at, tile.origin), number(tile.spread.advance()));
+    return both(is_in_tile, is_interior_ ? truth(true) : less(at, tile.end));
+  };
+  cell_[0] = plane;
+  for_each_row([&] {
+    Exprs point;
+    Expr is_wanted = is_own(last, firsts_[last]);
+    for (std::size_t axis = 0; axis < last; ++axis) {
+      point.push_back(position(axis));
+      is_wanted = both(is_wanted, is_own(axis, point[axis]));
+    }
+    point.push_back(firsts_[last]);
+    code_.branch(is_wanted, [&] {
+      const auto value = [&] { return own_cell(field, add(step_, number(1)), 0); };
+      if (alignment_of(array) == 0) {
+        return for_each_column([&] {
+          point.back() = position(last);
+          code_.branch(is_interior_ ? truth(true) : less(point.back(), axes_[last].end), [&] {
+            code_.assign(subscript(pointer, {element_offset(array, point)}), value());
+          });
+        });
+      }
+      const Expr run = code_.declare(
+          {hint_for(array) + "_run", Variable::Kind::state, array->type, {axes_[last].spread.run}});
+      for_each_column([&] { code_.assign(subscript(run, {cell_[last]}), value()); });
+      code_.evaluate(call("heddle::store_run", DType::boolean,
+                          {address_in(pointer, element_offset(array, point)), run},
+                          {number(alignment_of(array))}));
+    });
+  });
+}
+
+Expr KernelWriter::StreamWriter::read(const Op& read) {
+  return stream_.reads.contains(&read) ? read_field(read, {}) : kernel_.read(read);
+}
+
+/// `offsets` has those that are settled, from the first axis on.
+Expr KernelWriter::StreamWriter::read_field(const Op& read, std::vector<int> offsets) {
+  const std::size_t axis = offsets.size();
+  if (axis == stream_.rank()) {
+    const Field& field = *stream_.find(read.operands[0]);
+    if (first_across_ > 0)
+      offsets[0] = stream_.find(statement_->result())->lag - field.lag - offsets[0];
+    return cell(field, step_, std::move(offsets));
+  }
+  const plan::Neighbour& neighbour = stream_.reads.at(&read)[axis];
+  offsets.push_back(neighbour.offset);
+  Expr value = read_field(read, offsets);
+  if (neighbour.border == nullptr || element_.assumed.contains(neighbour.border)) return value;
+
+  for (int offset = -neighbour.reach.before; offset <= neighbour.reach.after; ++offset) {
+    if (offset == neighbour.offset) continue;
+    offsets.back() = offset;
+    // Comparing with the edge itself lets the CUDA compiler rule out most of a run's cells.
+    const bool meets_edge = neighbour.border->border == ir::Border::clamp && !stream_.wraps[axis];
+    const Expr from = meets_edge ? position(axis) : code_[statement_->body->indices[axis]];
+    const Expr to = !meets_edge            ? code_[neighbour.border->result()]
+                    : neighbour.offset < 0 ? number(0)
+                                           : sub(axes_[axis].end, number(1));
+    value = select(equal(add(from, number(offset)), to), read_field(read, offsets), value);
+  }
+  return value;
+}
+
+}  // namespace heddle::lower

@@ -1,0 +1,107 @@
+#include "plan/resources.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <set>
+
+#include "plan/occupancy.hpp"
+#include "plan/scans.hpp"
+#include "plan/stream_layout.hpp"
+
+namespace heddle::plan {
+namespace {
+
+constexpr int kMostRegisters = 255;
+/// For addresses, counters and the values in flight.
+constexpr int kWorkingRegisters = 24;
+
+std::int64_t aligned(std::int64_t bytes) { return round_up(bytes, kWidestAccess); }
+
+std::int64_t reduction_scratch_bytes(const Mapping& mapping) {
+  const std::int64_t stride = mapping.lane_stride();
+  const std::int64_t group = mapping.lanes.threads * stride;
+  if (mapping.lanes.threads == 1 || (kWarp % group == 0 && mapping.threads() % kWarp == 0))
+    return 0;
+  const bool spans_warps = group % kWarp == 0 && kWarp % stride == 0 && stride < kWarp;
+  return exchange_bytes(mapping.collectives,
+                        spans_warps ? mapping.threads() / kWarp * stride : mapping.threads());
+}
+
+}  // namespace
+
+int words_of(const ir::Values& values) {
+  int words = 0;
+  for (const ir::Value* value : values) words += words_in(held_as(value));
+  return words;
+}
+
+int estimate_registers(const Kernel& kernel) {
+  const Mapping& mapping = kernel.mapping;
+  if (kernel.stream)
+    return std::min(stream_registers(*kernel.stream, mapping, kernel.stream->steps()),
+                    kMostRegisters);
+  std::int64_t words = 0;
+  for (const ir::Op* reduction : mapping.collectives)
+    words += mapping.items() * words_of(reduction->results);
+  words += mapping.items() * record_words(*kernel.op);
+  for (const Stage& stage : kernel.stages) {
+    if (stage.space == ir::Space::registers) words += stage.slots() * words_in(stage.array->type);
+  }
+  if (kernel.kept.space == ir::Space::registers)
+    words += mapping.items() * mapping.lanes.items * kernel.kept.words;
+  // A contraction also holds a few terms of each operand for each of its items.
+  if (mapping.strategy == Strategy::contraction) words += words / 2;
+  return static_cast<int>(std::min<std::int64_t>(kWorkingRegisters + words, kMostRegisters));
+}
+
+int register_limit(const DeviceLimits& target, std::int64_t threads, int blocks) {
+  const std::int64_t resident = round_up(threads * blocks, 4 * kWarp);
+  return static_cast<int>(std::min<std::int64_t>(
+      target.registers_per_multiprocessor / resident / 8 * 8, kMostRegisters));
+}
+
+int resident_blocks(const Kernel& kernel, const DeviceLimits& target) {
+  const std::int64_t threads = kernel.mapping.threads();
+  // The CUDA compiler spills what one block has no room for.
+  const int registers = std::min(estimate_registers(kernel), register_limit(target, threads));
+  const auto shared = static_cast<int>(std::min<std::int64_t>(kernel.shared_bytes, 1 << 30));
+  return occupancy(target, static_cast<int>(threads), registers, shared).blocks_per_multiprocessor;
+}
+
+std::int64_t exchange_bytes(const std::vector<const ir::Op*>& ops, std::int64_t slots) {
+  std::set<std::int64_t> sizes;
+  for (const ir::Op* op : ops) {
+    auto result = op->results.begin();
+    for (const ir::Combiner& combiner : op->combiners) {
+      std::int64_t bytes = 0;
+      for (int member = 0; member < combiner.width; ++member)
+        bytes += aligned(slots * size_of(held_as(*result++)));
+      sizes.insert(bytes);
+    }
+  }
+  return std::accumulate(sizes.begin(), sizes.end(), std::int64_t{0});
+}
+
+std::int64_t scratch_bytes(const ir::Op& kernel, const Mapping& mapping) {
+  return reduction_scratch_bytes(mapping) + scan_scratch_bytes(kernel, mapping);
+}
+
+std::int64_t shared_bytes_of(const Kernel& kernel) {
+  const Mapping& mapping = kernel.mapping;
+  std::int64_t bytes = scratch_bytes(*kernel.op, mapping);
+  for (const Stage& stage : kernel.stages) {
+    if (stage.space == ir::Space::shared)
+      bytes += aligned(stage.buffers * stage.slots() * size_of(stage.array->type));
+  }
+  if (kernel.stream) bytes += stream_shared_bytes(*kernel.stream, mapping, kernel.stream->steps());
+  if (kernel.product) bytes += kernel.product->shared_bytes;
+  if (kernel.bins) bytes += aligned(kernel.bins->capacity * size_of(kernel.bins->type));
+  for (const KeptTerm& term : kernel.kept.terms) {
+    if (kernel.kept.space != ir::Space::shared) break;
+    bytes += aligned(mapping.threads() * mapping.items() * mapping.lanes.items *
+                     size_of(held_as(term.first)));
+  }
+  return bytes;
+}
+
+}  // namespace heddle::plan

@@ -1,0 +1,271 @@
+// Each statement becomes a definition over the whole shape, in which every read of another has its
+// own operation, at a constant distance.
+
+#include "plan/stream_builder.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "plan/access.hpp"
+#include "plan/plan.hpp"
+#include "plan/requests.hpp"
+#include "plan/stream.hpp"
+
+namespace heddle::plan {
+namespace {
+
+using ir::Op;
+using ir::OpKind;
+using ir::Value;
+using ir::Values;
+
+std::vector<const Op*> writes_of(const Op& update) {
+  std::vector<const Op*> writes;
+  ir::walk(*update.body, [&](const Op& op) {
+    if (op.kind == OpKind::write && &enclosing(op, OpKind::scatter) == &update)
+      writes.push_back(&op);
+  });
+  return writes;
+}
+
+bool is_plain_arithmetic(const ir::OpSet& ops) {
+  return std::ranges::all_of(ops, [](const Op* op) { return op->kind == OpKind::primitive; });
+}
+
+/// Whether it writes one box of each target, along its own indices or at single positions.
+bool updates_a_box(const Op& update) {
+  const std::vector<const Op*> writes = writes_of(update);
+  if (update.mode != ir::WriteMode::update || writes.size() != update.results.size()) return false;
+  const ir::Block& body = *update.body;
+  const ir::ValueSet moving = ir::dependents(body.indices, body);
+  const Values subscripts = writes[0]->subscripts();
+  const auto is_alike = [&](const Op* write) {
+    // A write may stand alone under the check of its subscripts.
+    const Op* guard = write->parent->parent;
+    const bool is_plain =
+        guard == &update ||
+        (guard->parent == &body && guard->kind == OpKind::branch && write->parent->ops.size() == 1);
+    return is_plain && write->subscripts() == subscripts;
+  };
+  const auto is_index_or_fixed = [&](Value* subscript) {
+    return moving.contains(subscript) ? subscript->is_index()
+                                      : is_plain_arithmetic(ir::slice({subscript}, body));
+  };
+  return std::ranges::all_of(writes, is_alike) &&
+         std::ranges::all_of(subscripts, is_index_or_fixed) &&
+         std::ranges::all_of(body.indices, [&](const Value* index) {
+           return std::ranges::count(subscripts, index) == 1;
+         });
+}
+
+std::string misfit_inside(const Op& op) {
+  if (op.kind == OpKind::exit) return "leaves a loop early";
+  if (op.kind == OpKind::print || op.kind == OpKind::assertion) return "prints or asserts";
+  if (op.kind == OpKind::running || is_long(op)) return "has a scan or a long reduction";
+  if (op.kind == OpKind::loop && !trip_count(*op.body)) return "has a loop of unknown length";
+  const auto is_placed = [](const Value* array) {
+    const Placement placement = placement_of(array);
+    return !placement.leaves_reads_open() || placement.needs_storage();
+  };
+  const auto is_staged = [](const Value* array) { return placement_of(array).is_staged(); };
+  if (std::ranges::any_of(op.results, is_placed) || std::ranges::any_of(op.operands, is_staged))
+    return "has an array that the schedule places";
+  return "";
+}
+
+std::string misfit_of(const Op& op, const Values& shape) {
+  std::string reason;
+  contains(op, [&](const Op& inner) { return !(reason = misfit_inside(inner)).empty(); });
+  if (!reason.empty() || std::ranges::none_of(op.results, &Value::is_array)) return reason;
+  if (std::ranges::any_of(op.results, [&](const Value* array) { return array->shape != shape; }))
+    return "defines an array of another shape";
+  const bool is_statement =
+      op.kind == OpKind::generate || (op.kind == OpKind::scatter && updates_a_box(op));
+  return is_statement ? "" : "is a scatter, a branch or a loop";
+}
+
+}  // namespace
+
+std::string StreamBuilder::misfit(const Step& step) {
+  const Values& shape = step.next[0]->shape;
+  for (const Value* next : step.next) {
+    if (!next->is_array || next->shape != shape || shape.empty())
+      return fmt::format("'{}' and the other variables are not all arrays of one shape",
+                         name_of(next));
+  }
+  if (shape.size() > kGridDimensions) return "its arrays have more than 3 axes";
+  for (const Op* op : step.ops) {
+    const std::string reason = misfit_of(*op, shape);
+    if (!reason.empty()) return fmt::format("line {} {}", op->location.line(), reason);
+  }
+  return "";
+}
+
+Values StreamBuilder::build_stream(const Step& step, const Values& initial, ir::Range range,
+                                   int most) {
+  shape_ = mapped(step.next[0]->shape);
+  names_.assign(shape_.size(), "");
+  for (const Op* op : step.ops) {
+    if (is_parallel(*op) && op->kind != OpKind::reduce && op->body->indices.size() == shape_.size())
+      std::ranges::transform(op->body->indices, names_.begin(), &Value::name);
+  }
+  Values targets;
+  for (const Value* next : step.next) targets.push_back(build().undefined(next->type, shape_));
+  is_building_ = true;
+  ir::Block* body = over_all_points([&](const Values& point) {
+    const Values after = build_steps(step, initial, range, most);
+    for (std::size_t at = 0; at < targets.size(); ++at)
+      build().write(static_cast<int>(at), point, build().read(after[at], point));
+    return Values{};
+  });
+  is_building_ = false;
+  // The schedule's lines are about the kernel, not about what stands for their arrays inside it.
+  ir::walk(*body, [](const Op& op) {
+    for (Value* result : op.results) result->directives.clear();
+  });
+  return build().scatter(body, targets, ir::WriteMode::update);
+}
+
+Values StreamBuilder::build_steps(const Step& step, Values initial, ir::Range range, int most) {
+  for (std::size_t at = 0; at < initial.size(); ++at) {
+    if (initial[at] == nullptr) initial[at] = build().undefined(step.next[at]->type, shape_);
+  }
+  build().open_loop();
+  Value* index = build().add_index(range, step.index != nullptr ? step.index->name : "step");
+  if (step.index != nullptr) map(step.index, index);
+  for (std::size_t at = 0; at < initial.size(); ++at) {
+    Value* argument = build().add_argument(*initial[at]);
+    if (step.carried[at] != nullptr) map(step.carried[at], argument);
+    argument->directives.clear();
+  }
+
+  passengers_.clear();
+  Values passengers;
+  ir::ValueSet own(step.carried.begin(), step.carried.end());
+  const auto take_along = [&](const Value* array) {
+    const bool fits =
+        array->shape == step.next[0]->shape && placement_of(array).leaves_reads_open();
+    const bool is_needed_whole = std::ranges::count(step.next, array) > 0;
+    if (!(fits || is_needed_whole) || !own.insert(array).second) return;
+    initial.push_back(mapped(array));
+    passengers.push_back(passengers_[array] = build().add_argument(*initial.back()));
+    passengers.back()->name = array->name;
+  };
+  for (const Op* op : step.ops) {
+    std::ranges::for_each(free_values(*op), take_along);
+    own.insert(op->results.begin(), op->results.end());
+  }
+  std::ranges::for_each(step.next, take_along);
+
+  for (const Op* op : step.ops) visit(*op);
+  Values yields;
+  for (const Value* next : step.next) yields.push_back(field_for(next));
+  yields.insert(yields.end(), passengers.begin(), passengers.end());
+  ir::Block* body = build().close_block(yields);
+  build().loop(body, initial);
+  body->parent->steps = most;
+  return body->parent->results;
+}
+
+Value* StreamBuilder::field_for(const Value* array) {
+  const auto passenger = passengers_.find(array);
+  return passenger != passengers_.end() ? passenger->second : mapped(array);
+}
+
+ir::Block* StreamBuilder::over_all_points(const ir::Builder::Body& body) {
+  std::vector<ir::Range> ranges;
+  for (Value* extent : shape_) ranges.push_back(build().up_to(extent));
+  return build().block(ranges, names_, body);
+}
+
+Values StreamBuilder::rewrite(const Op& op) {
+  if (!is_building_) return copy(op);
+  if (op.kind == OpKind::read) return {rewrite_read(op)};
+  if (op.kind == OpKind::reduce && trip_count(*op.body) && !point_.empty()) return unroll(op);
+  const bool is_statement =
+      point_.empty() && (op.kind == OpKind::generate || op.kind == OpKind::scatter);
+  if (!is_statement) return copy(op);
+  ir::Block* body = over_all_points([&](const Values& point) {
+    point_ = point;
+    fixed_.assign(point.size(), nullptr);
+    return op.kind == OpKind::scatter ? rewrite_update(op) : inline_block(*op.body, point);
+  });
+  point_.clear();
+  return build().generate(body);
+}
+
+Values StreamBuilder::rewrite_update(const Op& update) {
+  const std::vector<const Op*> writes = writes_of(update);
+  const auto updated = [&] {
+    for (const Op* op : update.body->ops) {
+      const auto holds = [&](const Op* write) { return is_within(*write, *op); };
+      if (std::ranges::none_of(writes, holds)) visit(*op);
+    }
+    Values values(writes.size());
+    for (const Op* write : writes) values[write->number] = mapped(write->operands[0]);
+    // The checks of its subscripts must stay, although nothing is written under them any more.
+    if (const Op* guard = writes[0]->parent->parent; guard != &update) {
+      for (Value*& value : values)
+        value = build().select(mapped(guard->operands[0]), value, build().zero(value->type));
+    }
+    return values;
+  };
+  const auto unchanged = [&] {
+    Values values;
+    for (const Value* target : update.operands)
+      values.push_back(build().read(field_for(target), point_));
+    return values;
+  };
+  return build().branch(covers_point(update, *writes[0]), updated, unchanged);
+}
+
+/// Also true where a single position lies outside the array, so that its check runs and fails.
+Value* StreamBuilder::covers_point(const Op& update, const Op& write) {
+  Value* is_in_box = build().boolean(true);
+  Value* is_at_position = build().boolean(true);
+  Value* has_position = build().boolean(true);
+  const Values subscripts = write.subscripts();
+  for (std::size_t axis = 0; axis < subscripts.size(); ++axis) {
+    if (subscripts[axis]->block == update.body && subscripts[axis]->is_index()) {
+      const ir::Range range = mapped(subscripts[axis]->range);
+      map(subscripts[axis], point_[axis]);
+      is_in_box = build().both(is_in_box, build().inside(build().sub(point_[axis], range.start),
+                                                         build().length_of(range)));
+      continue;
+    }
+    visit_only(*update.body, ir::slice({subscripts[axis]}, *update.body));
+    fixed_[axis] = mapped(subscripts[axis]);
+    is_at_position = build().both(
+        is_at_position, build().apply(ir::Primitive::equal, {point_[axis], fixed_[axis]}));
+    has_position = build().both(has_position, build().inside(fixed_[axis], shape_[axis]));
+  }
+  Value* is_stray = build().apply(ir::Primitive::bit_not, {has_position});
+  return build().both(is_in_box, build().apply(ir::Primitive::bit_or, {is_at_position, is_stray}));
+}
+
+Value* StreamBuilder::rewrite_read(const Op& read) {
+  const Values subscripts = mapped(read.subscripts());
+  Value* guard = read.guard != nullptr ? mapped(read.guard) : nullptr;
+  Value* field = field_for(read.operands[0]);
+  bool is_near = !point_.empty() && field->shape == shape_ && !build().is_host_level(field);
+  Values near = subscripts;
+  for (std::size_t axis = 0; is_near && axis < near.size(); ++axis) {
+    if (fixed_[axis] != nullptr)
+      near[axis] = build().add(point_[axis], build().sub(near[axis], fixed_[axis]));
+    is_near = find_neighbour(near[axis], point_[axis]).has_value();
+  }
+  return is_near ? build().read(field, near, guard)
+                 : build().read(mapped(read.operands[0]), subscripts, guard);
+}
+
+Values StreamBuilder::unroll(const Op& reduction) {
+  const std::vector<ir::Range> box = mapped_ranges(reduction.body->indices);
+  Values totals = mapped(reduction.operands);
+  for (std::int64_t at = 0; at < *trip_count(*reduction.body); ++at)
+    totals = combine(reduction, totals,
+                     inline_block(*reduction.body, point_at(box, build().integer(at))));
+  return totals;
+}
+
+}  // namespace heddle::plan
