@@ -91,7 +91,17 @@ void KernelWriter::write(const Op& write) {
       offset_of(array, write.subscripts(), code_, [&](const Value* v) { return code_[v]; });
   if (op_.mode < WriteMode::add)
     return code_.assign(subscript(pointers_.at(array), {offset}), value);
-  code_.evaluate(atomic(op_.mode, bins_ ? bins_ : pointers_.at(array), offset, value));
+  const Expr& pointer = bins_ ? bins_ : pointers_.at(array);
+  // Shared memory has an instruction that counts a whole warp's equal keys at once.
+  const bool only_counts =
+      bins_ && size_of(bins_->type) == 4 && op_.mode == WriteMode::add && is_constant(value, 1);
+  if (only_counts) return code_.evaluate(atomic(op_.mode, pointer, offset, value));
+  const char* functor = op_.mode == WriteMode::add   ? "heddle::Sum"
+                        : op_.mode == WriteMode::min ? "heddle::Min"
+                                                     : "heddle::Max";
+  code_.evaluate(call("heddle::atomic_update", DType::boolean,
+                      {call(functor, DType::boolean, {}), address_in(pointer, offset),
+                       convert(value, pointer->type)}));
 }
 
 Expr KernelWriter::address_of_run(const Op& access, const Value* index, const Expr& start) {

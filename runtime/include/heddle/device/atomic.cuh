@@ -1,6 +1,7 @@
 // Atomic updates of i32, u32, i64, u64, float and double, in global or shared memory.
 #pragma once
 
+#include "heddle/device/combine.cuh"
 #include "heddle/device/scalar.cuh"
 
 namespace heddle {
@@ -56,6 +57,25 @@ __device__ __forceinline__ void atomic_max(T* target, T value) {
   } else {
     atomicMax(target, value);
   }
+}
+
+/// The same with Sum, Min or Max, for a scatter whose keys may all be equal. Atomics on one address
+/// take turns, so a whole warp that aims at one combines its values first.
+template <class F, class T>
+__device__ __forceinline__ void atomic_update([[maybe_unused]] F combine, T* target, T value) {
+  using namespace detail;
+#ifndef HEDDLE_SIMULATOR
+  int are_equal = 0;
+  if (__activemask() == kWholeWarp)
+    __match_all_sync(kWholeWarp, reinterpret_cast<u64>(target), &are_equal);
+  if (are_equal) {
+    fold_in_warp<kWarpSize, 1>(kWholeWarp, combine, value);
+    if (linear_thread_id() % kWarpSize != 0) return;
+  }
+#endif
+  if constexpr (kSame<F, Sum>) atomic_add(target, value);
+  if constexpr (kSame<F, Min>) atomic_min(target, value);
+  if constexpr (kSame<F, Max>) atomic_max(target, value);
 }
 
 }  // namespace heddle
