@@ -144,6 +144,9 @@ class StreamAnalyser {
       } else if (op.site != 0 && std::ranges::any_of(op.operands, is_stale)) {
         stream_.obstacle = fmt::format("line {} checks a subscript that the arrays' values decide",
                                        op.location.line());
+      } else if (op.kind == OpKind::branch && is_stale(op.operands[0]) && may_fault(op)) {
+        stream_.obstacle = fmt::format(
+            "line {} checks a subscript only if the arrays' values say so", op.location.line());
       }
     });
   }

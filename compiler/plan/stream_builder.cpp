@@ -59,6 +59,13 @@ bool updates_a_box(const Op& update) {
          });
 }
 
+/// A stream visits only the arrays' own points, so it would miss the fault of any other.
+bool may_leave_its_target(const Op& update) {
+  const Op* guard = writes_of(update)[0]->parent->parent;
+  return guard != &update &&
+         ir::dependents(update.body->indices, *update.body).contains(guard->operands[0]);
+}
+
 std::string misfit_inside(const Op& op) {
   if (op.kind == OpKind::exit) return "leaves a loop early";
   if (op.kind == OpKind::print || op.kind == OpKind::assertion) return "prints or asserts";
@@ -80,9 +87,9 @@ std::string misfit_of(const Op& op, const Values& shape) {
   if (!reason.empty() || std::ranges::none_of(op.results, &Value::is_array)) return reason;
   if (std::ranges::any_of(op.results, [&](const Value* array) { return array->shape != shape; }))
     return "defines an array of another shape";
-  const bool is_statement =
-      op.kind == OpKind::generate || (op.kind == OpKind::scatter && updates_a_box(op));
-  return is_statement ? "" : "is a scatter, a branch or a loop";
+  if (op.kind == OpKind::generate) return "";
+  if (op.kind != OpKind::scatter || !updates_a_box(op)) return "is a scatter, a branch or a loop";
+  return may_leave_its_target(op) ? "updates a range that may pass the ends of its array" : "";
 }
 
 }  // namespace

@@ -8,6 +8,7 @@ HEDDLE_TEST_DEVICES   Such as `cpu,sim`. The simulator runs twice: the kernels f
 HEDDLE_TEST_WRAPPER   Words to put before each command: `compute-sanitizer --error-exitcode 9`.
 """
 
+import json
 import os
 import re
 import shlex
@@ -81,6 +82,7 @@ class Call:
     options: tuple = ()
     schedule: str = ""
     tries_symbolic: bool = True
+    plan_lines: tuple = ()
 
     def sized(self, /, **sizes):
         """Gives a shape to inputs that are one number."""
@@ -96,8 +98,16 @@ class Call:
         return replace(self, schedule=f"schedule {function} {{ {lines} }}\n")
 
     def only_for_these_sizes(self):
-        """For a schedule that kernels for any sizes cannot obey."""
+        """For a schedule that kernels for any sizes cannot obey, or a plan that they lack."""
         return replace(self, tries_symbolic=False)
+
+    def only_for_any_sizes(self):
+        """Runs only the kernels for any sizes, so that a sweep over sizes compiles once."""
+        return self.with_options("--symbolic").only_for_these_sizes()
+
+    def planned(self, *patterns):
+        """Expects each pattern in the plan that `emit` makes for sm_90, the simulator's GPU."""
+        return replace(self, plan_lines=(*self.plan_lines, *patterns))
 
     def printing(self, lines):
         """Expects these lines from `print`, in any order and perhaps repeated."""
@@ -146,6 +156,17 @@ class Call:
         for _ in range(2):
             self.only_for_these_sizes()._check([result], problems)
 
+    def launched_kernels(self):
+        """The names of those that a run launches. Unlike a plan, it knows that arrays are aligned."""
+        device = next((device for device in DEVICES if device != "cpu"), "sim")
+        with tempfile.TemporaryDirectory(prefix="heddle-") as name:
+            command = self._prepare(Path(name), [])[len(WRAPPER) :]
+            command[1] = "profile"
+            run = execute([*command, "--json", "--device", device], name, {})
+        if run.returncode != 0:
+            raise AssertionError(f"exit status {run.returncode}\n{run.stderr}")
+        return {kernel["name"].split()[0] for kernel in json.loads(run.stdout)["kernels"]}
+
     def _suits_symbolic(self):
         shapes = [shape for shape in map(np.shape, self.inputs.values()) if len(shape) > 1]
         return self.tries_symbolic and all(max(shape) <= LONGEST_SYMBOLIC_AXIS for shape in shapes)
@@ -158,11 +179,38 @@ class Call:
         if (warning not in run.stderr) if warning else run.stderr:
             yield f"wanted the warning {warning!r}, got:\n{run.stderr}"
 
+    def _problems_with_plan(self, folder):
+        if not self.plan_lines:
+            return
+        command = [str(HEDDLE), "emit", "case.hd", "--stage=plan", "--arch=sm_90"]
+        command += [*self.program.options, *(word for word in self.options if word != "--symbolic")]
+        if self.schedule:
+            command.append("--schedule=schedule.hd")
+        if "--symbolic" not in self.options:
+            command += [f"--size={name}={size}" for name, size in self._all_sizes().items()]
+        run = execute(command, folder, {})
+        kernels = run.stdout.partition("\n\n")[0]
+        for pattern in self.plan_lines:
+            if not re.search(pattern, kernels, re.MULTILINE):
+                yield f"the plan lacks {pattern!r}:\n{kernels}{run.stderr}"
+
+    def _all_sizes(self):
+        """Those of the source's last function."""
+        header = re.split(r"^fn ", self.program.source, flags=re.MULTILINE)[-1]
+        parameters = header.partition(")")[0]
+        return self.sizes | {
+            size.strip(): extent
+            for name, shape in re.findall(r"(\w+): \w+\[(.*?)\]", parameters)
+            for size, extent in zip(shape.split(","), np.shape(self.inputs[name]), strict=False)
+            if size.strip().isidentifier()
+        }
+
     def _check(self, results, problems):
         report = []
         with tempfile.TemporaryDirectory(prefix="heddle-") as name:
             folder = Path(name)
             command = self._prepare(folder, results)
+            report += self._problems_with_plan(folder)
             for label, words, environment in targets(self._suits_symbolic()):
                 run = execute([*command, *words], folder, environment)
                 report += [f"[{label}] {problem}" for problem in problems(run, folder)]
