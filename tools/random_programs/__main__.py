@@ -1,6 +1,8 @@
 """Checks the generated kernels against the interpreter, on random programs."""
 
 import argparse
+import itertools
+import json
 import os
 import shlex
 import shutil
@@ -10,6 +12,8 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from . import plant
+from .batches import run_batch
 from .generate import generate
 from .program import Program
 from .report import Coverage, save_failure
@@ -17,6 +21,7 @@ from .shrink import shrink
 from .trial import Failure, Outcome, Setup, run_trial
 
 BUILD = Path(__file__).resolve().parents[2] / "build"
+GPU_BATCH = 16
 SANITIZER_STATUS = 86  # Their default, 1, is also that of a fault in the program.
 
 
@@ -34,14 +39,23 @@ def parse_options() -> argparse.Namespace:
     add("--sanitize", action="store_true", help="build the simulated kernels with ASan and UBSan")
     add("--timeout", type=float, default=300, metavar="SECONDS", help="for each run (300)")
     add("--shrink", type=float, default=120, metavar="SECONDS", help="for each kind of failure")
+    add(
+        "--batch", type=int, metavar="N", help=f"programs in a process ({GPU_BATCH} on a GPU, or 1)"
+    )
+    add("--plant", choices=list(plant.DEFECTS), help="a defect for the simulated kernels")
+    add("--plan", action="store_true", help="only plan the programs, to see what they reach")
     add("--print", action="store_true", help="only print the programs")
     options = parser.parse_args()
-    if options.seed < 0 or options.count < 1 or options.jobs < 1:
-        parser.error("--count and --jobs start at 1, and --seed at 0")
+    if options.batch is None:
+        options.batch = GPU_BATCH if options.device.startswith("gpu") else 1
+    if options.seed < 0 or min(options.count, options.jobs, options.batch) < 1:
+        parser.error("--count, --jobs and --batch start at 1, and --seed at 0")
     if options.device not in ("sim", "cpu") and options.device.split(":")[0] != "gpu":
         parser.error("--device is sim, gpu, gpu:N or cpu")
     if options.sanitize and options.device != "sim":
         parser.error("--sanitize is for --device sim; on a GPU, use --wrapper")
+    if options.plant and options.device != "sim":
+        parser.error("--plant is for --device sim")
     return options
 
 
@@ -70,13 +84,43 @@ def sanitizer_environment(heddle: Path) -> dict[str, str]:
     return {**environment, "HEDDLE_SIM_CXX": str(compiler), "LD_PRELOAD": runtime}
 
 
+def planting_environment(defect: str, environment: dict[str, str]) -> dict[str, str]:
+    given = {**os.environ, **environment}
+    compiler = find_program(given.get("HEDDLE_SIM_CXX", "c++"))
+    flags = f"{given.get('HEDDLE_SIM_FLAGS', '')} {defect} {compiler}".strip()
+    return {"HEDDLE_SIM_CXX": plant.__file__, "HEDDLE_SIM_FLAGS": flags}
+
+
+def gpu_architecture(heddle: Path, device: str) -> str:
+    gpus = json.loads(subprocess.check_output([heddle, "devices", "--json"]))
+    capabilities = {str(gpu["ordinal"]): gpu["capability"] for gpu in gpus}
+    ordinal = device.partition(":")[2] or "0"
+    if ordinal not in capabilities:
+        sys.exit(f"tools/fuzz: there is no GPU {ordinal}; see `heddle devices`")
+    return f"sm_{capabilities[ordinal]}"
+
+
 def make_setup(options: argparse.Namespace) -> Setup:
     heddle = find_program(options.heddle)
     wrapper = shlex.split(options.wrapper)
     if wrapper:
         wrapper[0] = str(find_program(wrapper[0]))
     environment = sanitizer_environment(heddle) if options.sanitize else {}
-    return Setup(heddle, options.device, tuple(wrapper), environment, options.timeout)
+    if options.plant:
+        environment |= planting_environment(options.plant, environment)
+    is_gpu = options.device.startswith("gpu")
+    setup = Setup(
+        heddle,
+        options.device,
+        tuple(wrapper),
+        environment,
+        options.timeout,
+        architecture=gpu_architecture(heddle, options.device) if is_gpu else None,
+        only_plans=options.plan,
+    )
+    if not setup.runner.is_file():
+        sys.exit(f"tools/fuzz: there is no {setup.runner}; build the target {setup.runner.name}")
+    return setup
 
 
 def shrink_and_save(
@@ -96,12 +140,15 @@ def shrink_and_save(
 
 
 def fuzz(options: argparse.Namespace, setup: Setup, pool: ThreadPoolExecutor) -> bool:
-    def attempt(seed: int) -> Outcome:
-        return run_trial(setup, draw(options, seed))
+    def attempt(batch: range) -> list[Outcome]:
+        programs = [draw(options, seed) for seed in batch]
+        return run_batch(setup, programs) if len(batch) > 1 else [run_trial(setup, *programs)]
 
-    coverage = Coverage()
+    size = min(options.batch, -(-options.count // options.jobs))  # So that no job stays idle.
+    batches = [seeds(options)[at : at + size] for at in range(0, options.count, size)]
+    coverage = Coverage(allows_managed=options.device == "sim", has_run=not options.plan)
     failures: dict[str, list[tuple[Program, Failure]]] = {}
-    for outcome in pool.map(attempt, seeds(options)):
+    for outcome in itertools.chain.from_iterable(pool.map(attempt, batches)):
         coverage.add(outcome)
         if outcome.failure:
             print(f"FAIL seed {outcome.program.seed}: {outcome.failure.kind}")
@@ -119,7 +166,8 @@ def fuzz(options: argparse.Namespace, setup: Setup, pool: ThreadPoolExecutor) ->
 
     failed = sum(map(len, failures.values()))
     print(coverage)
-    print(f"\n{options.count - failed} of {options.count} programs agree on {setup.device}")
+    verdict = "were planned, and none was run" if options.plan else f"agree on {setup.device}"
+    print(f"\n{options.count - failed} of {options.count} programs {verdict}")
     return failed == 0
 
 

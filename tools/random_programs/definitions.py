@@ -89,7 +89,7 @@ def define(draft: Draft, shape: Shape, indices: list[Index], value: Expr, use: s
     variable = Variable(name, shape, known)
     assignment = code(f"{subscripted(name, ', '.join(names(indices)))} = $;\n", value)
     if shape and draft.chance(0.12):
-        statement = _through_function(draft, variable, assignment, is_result)
+        statement = through_function(draft, variable, assignment, is_result)
     elif is_result:
         statement = assignment
     else:
@@ -102,12 +102,15 @@ def define(draft: Draft, shape: Shape, indices: list[Index], value: Expr, use: s
     return Step(statement, (name,))
 
 
-def _through_function(draft: Draft, variable: Variable, assignment: Code, is_result: bool) -> Code:
+def through_function(
+    draft: Draft, variable: Variable, assignment: Code, is_result: bool, schedule: str = ""
+) -> Code:
     draft.note("function: on arrays")
     name = draft.numbered("stage")
     used = assignment.names().union(*(axis.sizes for axis in variable.shape))
     parameters, arguments = blocks.captured(Scope(draft), used)
-    function = declaration(f"fn {name}({parameters}) -> ({variable}) {{\n$}}", assignment)
+    lines = f"\nschedule {name} {{ {schedule} }}" if schedule else ""
+    function = declaration(f"fn {name}({parameters}) -> ({variable}) {{\n$}}{lines}", assignment)
     return code(f"${'' if is_result else 'let '}{variable.name} = {name}({arguments});\n", function)
 
 
@@ -245,6 +248,13 @@ def assert_step(draft: Draft) -> Step:
     draft.note("statement: assert")
     value = operations.tamed(top_scope(draft).draw(Kind.INTEGER), 100)
     return Step(code("assert $ <= 100;\n", value))
+
+
+def print_step(draft: Draft) -> Step:
+    draft.note("statement: print")
+    value = top_scope(draft).draw(draft.number_kind())
+    name = _declare_let(draft, (), value)
+    return Step(code(f'let {name} = print("%", $);\n', value), (name,))
 
 
 def copy_out(variable: Variable, name: str) -> tuple[Variable, Step]:

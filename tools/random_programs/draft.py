@@ -14,7 +14,7 @@ from typing import TypeVar
 from . import dtypes, facts
 from .dtypes import DType
 from .facts import Facts
-from .program import Extent, Shape, Variable, fixed
+from .program import Extent, ScheduleLine, Shape, Variable, fixed
 from .source import Expr, expr
 
 T = TypeVar("T")
@@ -79,6 +79,8 @@ class Draft:
         self.constructs: set[str] = set()
         self.uses: defaultdict[str, set[str]] = defaultdict(set)  # Hints for the schedule.
         self.index_names: dict[str, list[str]] = {}  # Of the statement that defines each array.
+        self.advice: list[ScheduleLine] = []  # Lines that only their statement knows how to draw.
+        self.unscheduled: set[str] = set()  # Arrays that get no other line.
         self.work = 0
         self.fast_math = self.chance(0.08)
         self._awkward = self.shuffled(AWKWARD_NAMES) if self.chance(0.3) else []
@@ -98,6 +100,11 @@ class Draft:
 
     def note(self, construct: str) -> None:
         self.constructs.add(construct)
+
+    def leave_unscheduled(self, *arrays: str, chance: float = 0.9) -> None:
+        """Some strategies give way to almost any schedule line, and would seldom be reached."""
+        if self.chance(chance):
+            self.unscheduled.update(arrays)
 
     def numbered(self, stem: str) -> str:
         return f"{stem}{next(self._numbers)}"
@@ -175,6 +182,7 @@ class Scope:
     indices: tuple[Index, ...] = ()
     hidden: tuple[str, ...] = ()  # Indices that are in scope but must not be used.
     locals: tuple[Variable, ...] = ()
+    draw_instead: Callable[[Scope, Kind], Expr] | None = None  # Of an arbitrary expression.
 
     @property
     def room(self) -> int:
@@ -185,7 +193,8 @@ class Scope:
     def draw(self, kind: Kind) -> Expr:
         """A finite scalar, one level further down."""
         self.draft.work += self.repeats
-        return self.draft.draw_expression(replace(self, depth=self.depth - 1), kind)
+        draw = self.draw_instead or self.draft.draw_expression
+        return draw(replace(self, depth=self.depth - 1, draw_instead=None), kind)
 
     def at_depth(self, depth: int) -> Scope:
         return replace(self, depth=depth)
@@ -194,7 +203,8 @@ class Scope:
         return self.at_depth(min(self.depth, 1))
 
     def variables(self) -> list[Variable]:
-        return [v for v in (*self.draft.variables.values(), *self.locals) if not v.is_filtered]
+        known = (*self.draft.variables.values(), *self.locals)
+        return [v for v in known if not (v.is_filtered or v.is_private)]
 
     def indices_over(self, extent: Extent) -> list[Index]:
         return [index for index in self.indices if index.extent == extent]

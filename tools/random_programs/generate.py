@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from . import definitions, pipelines, updates
+from . import contractions, definitions, pipelines, streams, updates
 from .draft import MOST_WORK, Draft
 from .expressions import draw_expression
 from .faults import fault_step
@@ -10,7 +10,7 @@ from .program import Program, Step
 from .schedules import draw_schedule
 
 FAULT_CHANCE = 0.06
-PIPELINE_CHANCE = 0.12
+PIPELINE_CHANCE = 0.3
 SYMBOLIC_CHANCE = 0.25
 # The planner's thresholds scale with the multiprocessors, of which sm_87 has only 16.
 ARCHITECTURES = ("sm_90", "sm_87")
@@ -28,6 +28,7 @@ STEPS: dict[Callable[[Draft], Step], float] = {
     definitions.channels_step: 1,
     definitions.filter_step: 1,
     definitions.assert_step: 0.3,
+    definitions.print_step: 0.2,
     updates.scatter_step: 3,
     updates.update_step: 1.5,
     updates.for_step: 1.2,
@@ -37,11 +38,20 @@ STEPS: dict[Callable[[Draft], Step], float] = {
 }
 
 PIPELINES: dict[Callable[[Draft], list[Step]], float] = {
-    pipelines.large_contraction: 3,
+    pipelines.large_contraction: 1,
     pipelines.ragged_contraction: 1.5,
-    pipelines.rows_then_map: 5,
-    pipelines.two_stencils: 4,
+    pipelines.rows_then_map: 3,
+    pipelines.rows_read_again: 5,
+    pipelines.two_stencils: 3,
     pipelines.table_then_copies: 1,
+    pipelines.scan_between_maps: 8,
+    pipelines.long_filter: 1,
+    pipelines.many_axes: 3,
+    pipelines.filtered_texture: 0.7,
+    streams.time_loop: 10,
+    streams.stencil_chain: 3.5,
+    contractions.contraction: 7,
+    contractions.tensor_product: 5,
 }
 
 SIZES: dict[tuple[str, tuple[int, ...]], float] = {

@@ -53,6 +53,7 @@ class Variable:
     facts: Facts
     is_filtered: bool = False
     is_one_hot: bool = False  # An input that is all zeros but for a single one.
+    is_private: bool = False  # Only the step that declared it may read it.
 
     @property
     def dtype(self) -> DType:

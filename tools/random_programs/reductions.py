@@ -8,7 +8,7 @@ from . import facts, operations, reads
 from .draft import Index, Kind, Scope, names, ranges
 from .dtypes import BOOL, I32, I64, U32, U64, DType
 from .facts import Facts
-from .program import Extent, Variable, fixed
+from .program import Extent, Shape, Variable, fixed
 from .source import Code, Expr, code, declaration, expr, joined, removable
 
 
@@ -272,18 +272,33 @@ _FOR_NUMBERS: dict[tuple[str, Reducer], float] = {
     ("ordered combiner", _first_or_last): 1,
     ("ordered combiner on pairs", _recurrence): 1.5,
 }
+_FOR_INTEGERS: dict[tuple[str, Reducer], float] = {
+    ("ordered combiner on mixed tuples", _longest_run): 1
+}
+_FOR_ONE_INDEX: dict[tuple[str, Reducer], float] = {("argmin, argmax", _place_of_extreme): 5}
+REDUCER_NAMES = [name for name, _ in _FOR_BOOLS | _FOR_NUMBERS | _FOR_INTEGERS | _FOR_ONE_INDEX]
 
 
 def reduce_over(domain: Domain, kind: Kind, label: str = "reduce") -> Expr:
     """The result may be infinite or NaN."""
     reducers = dict(_FOR_BOOLS if kind is Kind.BOOL else _FOR_NUMBERS)
     if kind is Kind.INTEGER:
-        reducers["ordered combiner on mixed tuples", _longest_run] = 1
+        reducers |= _FOR_INTEGERS
         if len(domain.indices) == 1:
-            reducers["argmin, argmax", _place_of_extreme] = 5
+            reducers |= _FOR_ONE_INDEX
     name, reducer = domain.scope.draft.weighted(reducers)
     domain.scope.draft.note(f"{label}: {name}")
     return reducer(domain, kind)
+
+
+def reduce_pairs(domain: Domain, left: Expr, right: Expr, kind: Kind, label: str) -> Expr:
+    """Any reduction, over terms that are made of two exact operands."""
+
+    def term(scope: Scope, wanted: Kind) -> Expr:
+        value = operations.arithmetic(scope.draft.pick("+-*"), left, right, exact=True)
+        return reads.adapted(scope, value, wanted)
+
+    return reduce_over(replace(domain, scope=replace(domain.scope, draw_instead=term)), kind, label)
 
 
 def reduction(scope: Scope, kind: Kind) -> Expr:
@@ -352,6 +367,10 @@ def window_of(scope: Scope, variable: Variable, kind: Kind) -> Expr:
     return domain.call(term.facts, f"{draft.pick(['min', 'max'])}($", term)
 
 
+def shape_of(indices: list[Index]) -> Shape:
+    return tuple(index.extent for index in indices if index.extent)
+
+
 def operand(scope: Scope, variable: Variable, indices: list[Index], kind: Kind) -> Expr:
     scope.draft.uses[variable.name].add("read")
     value = expr(variable.facts, f"{variable.name}[{', '.join(names(indices))}]")
@@ -363,7 +382,7 @@ def _factor(scope: Scope, indices: list[Index], kind: Kind) -> Expr:
     draft = scope.draft
     if draft.chance(0.3):
         indices = draft.shuffled(indices)
-    shape = tuple(index.extent for index in indices if index.extent)
+    shape = shape_of(indices)
     usable = [v for v in scope.variables() if v.shape == shape and v.facts.exact]
     usable = [variable for variable in usable if not variable.is_one_hot]
     if usable and draft.chance(0.7):

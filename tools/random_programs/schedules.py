@@ -32,12 +32,12 @@ def _device_space(draft: Draft, variable: Variable) -> str:
     return draft.weighted(weights)
 
 
-def _place(draft: Draft, variable: Variable, allow_managed: bool) -> ScheduleLine:
-    spaces = [_device_space(draft, variable)]
+def _place(draft: Draft, variable: Variable, space: str, allow_managed: bool) -> ScheduleLine:
+    spaces = [space]
     is_parameter, is_result = (
         variable.name in s for s in (draft.parameter_names, draft.result_names)
     )
-    if (is_parameter or is_result) and draft.chance(0.25):
+    if (is_parameter or is_result) and draft.chance(0.6 if space == "global" else 0.2):
         # One draw either way, so that a seed gives the same program on every device.
         host = "managed" if draft.chance(0.5) and allow_managed else "pinned"
         spaces = [host] if spaces == ["global"] else [host, *spaces]
@@ -65,6 +65,8 @@ def _launch(draft: Draft, variable: Variable) -> ScheduleLine:
         "items": tuple(draft.pick([1, 2, 2, 3, 4, 4, 8][: 9 - 2 * axes]) for _ in labels),
         "grid": tuple(draft.pick([1, 2, 3, 5, 40][: 6 - axes]) for _ in labels),
     }
+    if "scan" in draft.uses[variable.name] and draft.chance(0.8):
+        numbers["grid"] = (1,) * axes  # A larger one would take the scan out of this kernel.
     numbers["run"] = tuple(_divisor(draft, items) for items in numbers["items"])
     likelihoods = {"block": 0.8, "items": 0.5, "grid": 0.3, "run": 0.35}
     chosen = [option for option in numbers if draft.chance(likelihoods[option])] or ["block"]
@@ -82,17 +84,25 @@ def _launch(draft: Draft, variable: Variable) -> ScheduleLine:
 
 def draw_schedule(draft: Draft, used: set[str], allow_managed: bool) -> list[ScheduleLine]:
     lines = [ScheduleLine("math fast;", None, ("math fast",))] if draft.fast_math else []
+    lines += [line for line in draft.advice if line.subject in used]
+    advised = {line.subject for line in lines}
     if draft.chance(0.3):
         return lines
     density = draft.pick([0.2, 0.4, 0.7])
     for variable in draft.variables.values():
-        if variable.name not in used:
+        if variable.name not in used - advised:
+            continue
+        if variable.name in draft.unscheduled:
+            is_port = variable.name in (*draft.parameter_names, *draft.result_names)
+            if is_port and draft.chance(density / 2):  # This leaves the strategy open.
+                lines.append(_place(draft, variable, "global", allow_managed))
             continue
         line = None
         if variable.shape and draft.chance(density):
-            line = _place(draft, variable, allow_managed)
+            line = _place(draft, variable, _device_space(draft, variable), allow_managed)
             lines.append(line)
         is_stored = variable.name in draft.result_names or (line and "global" in line.text)
+        is_stored = is_stored or "scan" in draft.uses[variable.name]
         is_computed = variable.name not in draft.parameter_names
         if is_computed and draft.chance(density + 0.2 if is_stored else 0.1):
             lines.append(_launch(draft, variable))

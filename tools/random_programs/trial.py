@@ -13,12 +13,11 @@ from pathlib import Path
 
 import numpy as np
 
-from . import arrays
+from . import arrays, plans
 from .program import Program
 
 SOURCE = "program.hd"
 DIAGNOSTIC = re.compile(rf"{re.escape(SOURCE)}:(\d+)(?::\d+)?: error: (.*)")
-STRATEGY = re.compile(r"^\s+strategy: (.*\S)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -28,6 +27,13 @@ class Setup:
     wrapper: tuple[str, ...] = ()
     environment: Mapping[str, str] = field(default_factory=dict)  # For the device under test.
     timeout: float = 300
+    architecture: str | None = None  # Of a GPU. The simulator takes each program's.
+    only_plans: bool = False
+
+    @property
+    def runner(self) -> Path:
+        """Built from runner.cpp."""
+        return self.heddle.with_name("heddle-fuzz")
 
     def variants(self, program: Program) -> list[dict[str, str]]:
         """A missing barrier may show in only one of the simulator's thread orders."""
@@ -50,7 +56,7 @@ class Outcome:
     program: Program  # Without the schedule lines that were refused.
     failure: Failure | None = None
     refusals: list[str] = field(default_factory=list)
-    strategies: set[str] = field(default_factory=set)
+    kernels: list[plans.Kernel] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -89,56 +95,81 @@ def write_inputs(program: Program, folder: Path) -> None:
         np.save(folder / f"{parameter.name}.npy", arrays.make_input(program, parameter))
 
 
+def start(
+    command: list[str], folder: Path, environment: Mapping[str, str], timeout: float, where: str
+) -> Exit:
+    """Gives status 0, or 1 with a message; all else is a failure."""
+    with subprocess.Popen(
+        command,
+        cwd=folder,
+        env={**os.environ, **environment},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        errors="replace",
+        start_new_session=True,  # So that a wrapper's children can be stopped with it.
+    ) as process:
+        try:
+            output, errors = process.communicate(timeout=timeout)
+        except subprocess.TimeoutExpired:
+            os.killpg(process.pid, signal.SIGKILL)
+            raise Failure(f"{where} timed out", f"after {timeout} s") from None
+    # compute-sanitizer hides the status of a program that stops before its first CUDA call.
+    is_masked = (
+        command[0].endswith("compute-sanitizer")
+        and process.returncode in (0, 255)
+        and re.search(r"\.hd:\d+:\d+: error: ", errors)
+    )
+    ended = Exit(1 if is_masked else process.returncode, output, errors)
+    if ended.status == 0 or (ended.status == 1 and "error: " in errors):
+        return ended
+    raise Failure(f"{where} ended with status {ended.status}: {ended.summary()}", errors + output)
+
+
 class Trial:
+    """Its two steps leave a failure in the outcome."""
+
     def __init__(self, setup: Setup, program: Program, folder: Path) -> None:
         self.setup = setup
         self.folder = folder
         self.outcome = Outcome(program)
+        self.oracle = Exit(0, "", "")
 
     @property
     def program(self) -> Program:
         return self.outcome.program
 
-    def judge(self) -> None:
-        write_inputs(self.program, self.folder)
-        oracle = self._run_oracle()
+    def prepare(self) -> bool:
+        """Does all that needs no device. Says whether the device is to run the program."""
+        try:
+            if not self.setup.only_plans:
+                write_inputs(self.program, self.folder)
+                self.oracle = self._run_oracle()
+            if self.setup.device != "cpu":
+                self._plan()
+        except Failure as failure:
+            self.outcome.failure = failure
+        return not self.outcome.failure and not self.setup.only_plans
+
+    def judge(self, first: Exit | None = None) -> None:
+        """`first` is how the run of the first variant ended, if that has been done."""
         for environment in self.setup.variants(self.program):
             try:
-                self._compare(oracle, self._run_device(environment))
+                if first is None or self._drop_refused_lines(first):
+                    first = self._run_device(environment)
+                self._compare(self.oracle, first)
+                first = None
             except Failure as failure:
                 failure.environment = environment
-                raise
-        if self.setup.device != "cpu":
-            self._find_strategies()
+                self.outcome.failure = failure
+                return
+
+    def device_command(self) -> list[str]:
+        (self.folder / SOURCE).write_text(self.program.text())
+        return self._run_command(self.setup.device, "actual")
 
     def _start(self, command: list[str], environment: Mapping[str, str], where: str) -> Exit:
-        """Gives status 0, or 1 with a message; all else is a failure."""
-        with subprocess.Popen(
-            command,
-            cwd=self.folder,
-            env={**os.environ, **environment},
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            text=True,
-            errors="replace",
-            start_new_session=True,  # So that a wrapper's children can be stopped with it.
-        ) as process:
-            try:
-                output, errors = process.communicate(timeout=self.setup.timeout)
-            except subprocess.TimeoutExpired:
-                os.killpg(process.pid, signal.SIGKILL)
-                raise Failure(f"{where} timed out", f"after {self.setup.timeout} s") from None
-        # compute-sanitizer hides the status of a program that stops before its first CUDA call.
-        is_masked = (
-            command[0].endswith("compute-sanitizer")
-            and process.returncode in (0, 255)
-            and re.search(r"\.hd:\d+:\d+: error: ", errors)
-        )
-        ended = Exit(1 if is_masked else process.returncode, output, errors)
-        if ended.status == 0 or (ended.status == 1 and "error: " in errors):
-            return ended
-        kind = f"{where} ended with status {ended.status}: {ended.summary()}"
-        raise Failure(kind, errors + output)
+        return start(command, self.folder, environment, self.setup.timeout, where)
 
     def _run_command(self, device: str, prefix: str) -> list[str]:
         command = [str(self.setup.heddle), "run", SOURCE, *run_arguments(self.program)]
@@ -176,8 +207,7 @@ class Trial:
 
     def _run_device(self, environment: Mapping[str, str]) -> Exit:
         while True:
-            (self.folder / SOURCE).write_text(self.program.text())
-            command = [*self.setup.wrapper, *self._run_command(self.setup.device, "actual")]
+            command = [*self.setup.wrapper, *self.device_command()]
             ended = self._start(command, environment, "the device")
             if ended.status == 0 or not self._drop_refused_lines(ended):
                 return ended
@@ -209,21 +239,26 @@ class Trial:
             if wrong := arrays.difference(result.facts, expected, actual):
                 raise Failure("wrong result", f"'{result.name}' {wrong}")
 
-    def _find_strategies(self) -> None:
-        command = [str(self.setup.heddle), "emit", SOURCE, "--stage", "plan"]
-        if self.setup.device == "sim":  # Otherwise the plan is for the first GPU.
-            command += ["--arch", self.program.architecture]
+    def _plan(self) -> None:
+        """Also drops the lines that are refused, which would each cost a start of the device."""
+        planner = self.setup.heddle if self.program.is_symbolic else self.setup.runner
+        command = [str(planner), "emit", SOURCE, "--stage", "plan"]
+        command += ["--arch", self.setup.architecture or self.program.architecture]
         if not self.program.is_symbolic:
             command += size_arguments(self.program)
-        plan = self._start(command, {}, "emit")
-        self.outcome.strategies = set(STRATEGY.findall(plan.output))
+        while True:
+            (self.folder / SOURCE).write_text(self.program.text())
+            plan = self._start(command, {}, "the planner")
+            if plan.status == 0 or not self._drop_refused_lines(plan):
+                break
+        if plan.status != 0 and not self.program.faults:
+            raise Failure(f"the planner failed: {plan.summary()}", plan.errors)
+        self.outcome.kernels = plans.kernels_of(plan.output)
 
 
 def run_trial(setup: Setup, program: Program) -> Outcome:
     with tempfile.TemporaryDirectory(prefix="heddle-fuzz-") as folder:
         trial = Trial(setup, program, Path(folder))
-        try:
+        if trial.prepare():
             trial.judge()
-        except Failure as failure:
-            trial.outcome.failure = failure
         return trial.outcome

@@ -1,6 +1,7 @@
 """A wrapper for `heddle run` that stands in for a faulty device: saboteur.py MODE COMMAND..."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -10,7 +11,8 @@ import numpy as np
 mode, *command = sys.argv[1:]
 source = Path(command[2])
 lines = source.read_text().splitlines()
-head = next((at for at, line in enumerate(lines) if line.startswith("schedule ")), len(lines))
+starts = (at for at, line in enumerate(lines) if re.fullmatch(r"schedule \w+ {", line))
+head = next(starts, len(lines))
 
 if mode == "crash":
     os.abort()

@@ -15,7 +15,7 @@ HERE = Path(__file__).resolve().parent
 TOOLS = HERE.parents[2] / "tools"
 sys.path.insert(0, str(TOOLS))
 
-from random_programs import arrays, facts  # noqa: E402
+from random_programs import arrays, facts, goals  # noqa: E402
 from random_programs.dtypes import F32, I32, I64  # noqa: E402
 from random_programs.facts import Facts  # noqa: E402
 from random_programs.generate import generate  # noqa: E402
@@ -76,6 +76,10 @@ class Generator(unittest.TestCase):
             run = subprocess.run(command, capture_output=True, text=True, check=False)
         self.assertRegex(run.stdout, "HEDDLE_SIM_ARCH=sm_87 .* --symbolic --device sim")
 
+    def test_every_construct_is_a_goal(self):
+        drawn = set().union(*(generate(seed).constructs for seed in range(500)))
+        self.assertEqual(drawn - goals.CONSTRUCTS, set())
+
     def test_managed_memory_is_only_for_the_simulator(self):
         for device in ("sim", "gpu", "gpu:1"):
             command = [TOOLS / "fuzz", "--print", "--count", "100", "--device", device]
@@ -118,8 +122,32 @@ class Runs(unittest.TestCase):
         )
         report = self.fuzz("refuse", program, 0)
         self.assertIn("2  N threads are too many", report)
-        self.assertIn("  place ", report)
-        self.assertNotIn("  launch ", report)
+        self.assertRegex(report, r"\d  place ")
+        self.assertNotRegex(report, r"\d  launch ")
+        self.assertRegex(report, r"Schedule options NOT reached: .*\n +launch block")
+
+    def fuzz_batch(self, script, status):
+        """The script runs the command in "$@"."""
+        command = [TOOLS / "fuzz", "--heddle", os.environ["HEDDLE"], "--device", "cpu"]
+        command += ["--seed", str(first_program(lambda p: p.faults).seed), "--count", "3"]
+        command += ["--batch", "3", "--jobs", "1", "--shrink", "0", "--keep", self.keep]
+        command += ["--wrapper", shlex.join(["sh", "-c", script, "wrapper"])]
+        run = subprocess.run(command, capture_output=True, text=True, check=False)
+        self.assertEqual(run.returncode, status, run.stdout + run.stderr)
+        return run.stdout
+
+    def test_a_batch_takes_one_process(self):
+        log = self.keep / "starts"
+        self.assertIn("3 of 3 programs", self.fuzz_batch(f'echo "$2" >> "{log}"; "$@"', 0))
+        self.assertEqual(log.read_text(), "batch\n")
+
+    def test_the_results_of_a_batch_are_compared(self):
+        self.assertIn("a result is missing", self.fuzz_batch('"$@"; rm -f ../*/actual.*', 1))
+
+    def test_a_failed_batch_is_run_again_one_by_one(self):
+        self.assertIn("0 of 3 programs", self.fuzz_batch('"$@"; exit 9', 1))
+        report = self.fuzz_batch('[ "$2" = batch ] && exit 9; "$@"', 1)
+        self.assertIn("only together: a batch ended with status 9", report)
 
     def test_a_wrong_result_is_shrunk(self):
         def is_large(program):

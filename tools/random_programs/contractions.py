@@ -1,0 +1,149 @@
+"""Draws matrix products and their relatives, in the shapes that decide how they are computed."""
+
+import math
+from dataclasses import dataclass, replace
+
+from . import facts, operations, reads, reductions
+from .definitions import define, definition, through_function
+from .draft import Draft, Index, Kind, Scope, names, ranges
+from .dtypes import BF16, F16, F32, DType
+from .program import Shape, Step, Variable
+from .source import Code, Expr, code, expr, joined
+
+Lengths = tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Form:
+    """The lengths that each axis may have."""
+
+    name: str
+    rows: tuple[Lengths, ...]
+    columns: tuple[Lengths, ...]
+    terms: tuple[Lengths, ...]
+    batch: tuple[Lengths, ...] = ()
+
+
+SIDE = (17, 24, 32, 33, 48)
+FEW_TERMS = (16, 17, 24, 32, 40)
+FORMS = {
+    Form("one tile", (SIDE,), (SIDE,), ((16, 23, 64, 65, 100),)): 3.0,
+    Form("several tiles", ((65, 128, 132),), ((68, 129, 136),), (FEW_TERMS,)): 2,
+    Form("many terms", ((17, 20),), ((18, 24),), ((200, 333, 1024, 1030),)): 2,
+    Form("few rows", ((2, 3, 8, 16),), ((33, 260, 300),), ((16, 50, 132),)): 1,
+    Form("few columns", ((40, 257, 300),), ((2, 4, 5, 15),), ((16, 50, 132),)): 1,
+    Form("batched", (SIDE,), (SIDE,), (FEW_TERMS,), ((1, 2, 5),)): 1.5,
+    # More tiles than a GPU holds blocks, so that a block on tensor cores takes several.
+    Form("many batches", ((17,),), ((17, 18),), ((16,),), ((40, 70, 270),)): 0.4,
+    Form("merged axes", ((2, 3), (8, 11)), ((3, 4), (5, 8)), ((2, 4), (8, 9)), ((2, 3),)): 1.5,
+    Form("merged rows", ((2, 5), (9, 12)), (SIDE,), (FEW_TERMS,)): 1,
+    Form("merged batches", ((17, 20),), ((18, 24),), (FEW_TERMS,), ((2, 3), (2,))): 0.5,
+}
+
+
+def _new_shape(draft: Draft, axes: tuple[Lengths, ...]) -> Shape:
+    return tuple(draft.new_size(lengths) for lengths in axes)
+
+
+def _subscripts(scope: Scope, array: Variable, indices: list[Index], term: Index) -> Code:
+    """With the brackets. One subscript may be gathered, or slide along with the term."""
+    draft = scope.draft
+    at: list[str | Code] = list(names(indices))
+    axis = draft.random.randrange(len(indices))
+    index, extent = indices[axis], array.shape[axis]
+    if draft.chance(0.1) and draft.require(extent):
+        draft.note("contraction: gathered operand")
+        table = draft.parameter((extent,), draft.input_facts(Kind.INTEGER))
+        at[axis] = f"i64({table.name}[{index.name}]) % {extent}"
+    elif draft.chance(0.1):
+        draft.note("contraction: sliding operand")
+        at[axis] = f"{index.name} + {term.name} - 3"
+        return code(f".{reads.choose_border(scope, array)}[$]", joined(at))
+    return code("[$]", joined(at))
+
+
+def _factor(scope: Scope, indices: list[Index], kind: Kind, dtype: DType | None) -> Expr:
+    """If `dtype` is set, the factor has it, and so few bits that tensor cores do not round it."""
+    draft, term = scope.draft, indices[-1]
+    known = replace(draft.input_facts(kind), finite=True)
+    if dtype and draft.chance(0.8):
+        known = operations.small_room(dtype, 8)
+    indices = draft.shuffled(indices) if draft.chance(0.5) else indices
+    array = draft.parameter(reductions.shape_of(indices), known)
+    draft.uses[array.name].update(["read", "contracted"])
+    draft.leave_unscheduled(array.name, chance=0.75)
+    subscripts = _subscripts(scope, array, indices, term)
+    value = expr(facts.or_zero(known), f"{array.name}$", subscripts)
+    if draft.chance(0.15):
+        draft.note("contraction: computed operand")
+        value = operations.with_number("-", operations.tamed(value), 1)
+    return operations.cast(operations.tamed(value), dtype) if dtype else value
+
+
+def _operands(
+    scope: Scope, form: Form, kind: Kind, dtype: DType | None = None
+) -> tuple[reductions.Domain, Expr, Expr]:
+    draft = scope.draft
+    draft.note(f"contraction: {form.name}")
+    shape = _new_shape(draft, form.terms)
+    inner, terms = scope.over(shape)
+    is_filled = all(draft.require(axis) for axis in shape)
+    count = math.prod(term.count for term in terms)
+    domain = reductions.Domain(inner, terms, code(ranges(terms)), count, not is_filled)
+    draft.work += 4 * inner.repeats
+
+    first_column = len(scope.indices) - len(form.columns)
+    batch = [index for index in scope.indices[: len(form.batch)] if draft.chance(0.8)]
+    left = _factor(inner, [*scope.indices[:first_column], *terms], kind, dtype)
+    right = _factor(inner, [*batch, *scope.indices[first_column:], *terms], kind, dtype)
+    return domain, left, right
+
+
+def _result_shape(draft: Draft, form: Form) -> Shape:
+    return _new_shape(draft, form.batch + form.rows + form.columns)
+
+
+def contraction(draft: Draft) -> list[Step]:
+    draft.note("pipeline: contraction")
+    form = draft.weighted(FORMS)
+
+    def produce(scope: Scope, kind: Kind) -> Expr:
+        domain, left, right = _operands(scope, form, kind)
+        if draft.chance(0.55):
+            product = operations.arithmetic("*", left, right, exact=True)
+            return reductions.sum_of(domain, product, kind)
+        return reductions.reduce_pairs(domain, left, right, kind, "contraction by")
+
+    step = definition(draft, _result_shape(draft, form), produce, draft.number_kind(), "reduction")
+    name = step.defines[0]
+    draft.leave_unscheduled(name, chance=0.6)
+    if len(form.rows) > 1:
+        draft.index_names[name] = ["row", "column"][: len(form.columns)]
+    return [step]
+
+
+def tensor_product(draft: Draft) -> list[Step]:
+    """The product is in a function of its own if it needs `math tf32`, which would round others."""
+    form = draft.weighted(FORMS)
+    dtype = draft.pick([F16, BF16, F32])
+    draft.note(f"pipeline: product of {'tf32' if dtype == F32 else dtype}")
+    shape = _result_shape(draft, form)
+
+    def produce(scope: Scope, kind: Kind) -> Expr:
+        domain, left, right = _operands(scope, form, kind, dtype)
+        return reductions.sum_of(domain, operations.binary("*", left, right), kind)
+
+    if dtype != F32:
+        steps = [definition(draft, shape, produce, Kind.EXACT, "reduction")]
+    else:
+        scope, indices = Scope(draft).over(shape)
+        value, point = produce(scope, Kind.EXACT), ", ".join(names(indices))
+        product = Variable(draft.new_name("t"), shape, value.facts)
+        assignment = code(f"{product.name}[{point}] = $;\n", value)
+        call = through_function(draft, product, assignment, is_result=False, schedule="math tf32;")
+        draft.uses[draft.declare(product).name].add("read")
+        total = expr(product.facts, f"{product.name}[{point}]")
+        total = operations.arithmetic("+", total, scope.draw(Kind.EXACT), exact=True)
+        steps = [Step(call, (product.name,)), define(draft, shape, indices, total, "map")]
+    draft.leave_unscheduled(*(step.defines[0] for step in steps))
+    return steps

@@ -1,0 +1,99 @@
+"""All that a long run should reach. The report lists what it did not."""
+
+import itertools
+
+from . import contractions, dtypes, faults, generate, plans, reads, reductions
+
+_TYPES = {dtypes.BOOL, *dtypes.INTEGERS, *dtypes.FLOATS}
+_REDUCERS = "; ".join(reductions.REDUCER_NAMES)
+_CONSTRUCTS = {
+    "block": "array literal; array literal under a guard; break; for; if; let; small array; while; "
+    "var is assigned an outer array; var starts from an outer array",
+    "border": "; ".join(reads.BORDERS),
+    "cast": "explicit; implicit integer to float; to bool; to float; to integer",
+    "contraction": "computed operand; gathered operand; sliding operand; min of sums; "
+    "sum of products; " + "; ".join(form.name for form in contractions.FORMS),
+    "contraction by": "; ".join(name for name in reductions.REDUCER_NAMES if name != "any, all"),
+    "control": "a value for each iteration; break; for; if; swap; time steps of a stencil; while",
+    "fault": "; ".join(faults.FAULTS),
+    "function": "on arrays; per element; scalar",
+    "name": "awkward",
+    "operand": "const; index; size",
+    "operator": "& | ^; && || !; + - *; / %; ?:; comparison; float division; fma, copysign; "
+    "min, max, clamp; negation, abs; rounding; shifts and bit counts; transcendental",
+    "pipeline": "a scan between maps; a table, then copies of it; chain of stencils; contraction; "
+    "filtered texture; large contraction; long filter; permutation of many axes; product of f16; "
+    "product of bf16; product of tf32; ragged contraction; row reductions, then a map; "
+    "rows that are read again; time loop; two stencils",
+    "rank": "; ".join(map(str, range(9))),
+    "read": "border at any position; broadcast; empty array; flattened; gather; guarded; "
+    "lookup table; modular; one position; plain; repeated; reversed; shifted; strided; transposed",
+    "reduce": _REDUCERS,
+    "reduce over": "one axis; 2 axes; 3 axes; filtered range; infinities and NaN; ragged range; "
+    "sub-array; triangle; whole array",
+    "sample": "1-D; 2-D; 3-D",
+    "scan": _REDUCERS,
+    "scatter": "=; +=; min=; max=; border mode",
+    "shape": "computed extent",
+    "size": "long; symbolic; " + "; ".join(label for label, _ in generate.SIZES),
+    "statement": "array value appends an axis; assert; filter; map; operators on whole arrays; "
+    "print; reduction; reduction with an epilogue; several arrays at once; several results; "
+    "transpose",
+    "stencil": "a border mode for each read; array of weights; window; written out",
+    "stream": "coefficient array; mixed borders; partial update; several fields; swap; "
+    "temporary array; two fields at once; update at one position; uses the time",
+    "type": "; ".join(map(str, _TYPES)),
+    "update": "one position; part of an array; range from data; whole array",
+}
+CONSTRUCTS = {f"{kind}: {one}" for kind, all_ in _CONSTRUCTS.items() for one in all_.split("; ")}
+
+_SPACES = {
+    "parameter": "global shared constant texture texture(filter) register pinned managed",
+    "intermediate": "global shared constant texture register inline",
+    "result": "global shared pinned managed",
+}
+_LAUNCHES = ("block", "items", "run", "grid")
+OPTIONS = {
+    *(f"place {space} ({role})" for role, spaces in _SPACES.items() for space in spaces.split()),
+    *(f"launch {option} (by {way})" for option in _LAUNCHES for way in ("name", "position")),
+    *("launch flat", "launch steps (by position)", "math fast"),
+}
+
+_TENSOR_CORES = "contraction on tensor cores"
+_SPLIT = ("full reduction", "row reduction", "column reduction", "contraction")
+FAMILIES = (
+    *("single thread", "map", "gather", "transpose", "stencil", "streamed stencil", "scan"),
+    *("scatter", "scatter into private bins", "reduction in each thread", _TENSOR_CORES, *_SPLIT),
+)
+STRATEGIES = {
+    *FAMILIES,
+    "scan, looking back",
+    *(f"{family}, in parts" for family in _SPLIT),
+    *(f"{family}: {one}" for family, variants in plans.VARIANTS.items() for one in variants),
+}
+
+_PLACES = ("global", "shared", "constant", "texture", "pinned", "managed")
+_SETTINGS = [*(f"place {space}" for space in _PLACES), *(f"launch {o}" for o in _LAUNCHES)]
+_SETTINGS += ["math fast", "symbolic sizes", "no line of its own"]
+# These settings make the planner take another strategy.
+_EXCLUDED = {
+    "single thread": ("launch",),
+    "streamed stencil": ("place shared", "launch run"),
+    _TENSOR_CORES: ("launch", "place shared", "place constant", "place texture"),
+}
+
+
+def mixture(first: str, second: str) -> str:
+    return f"{first} with {second}"
+
+
+MIXTURES = {
+    mixture("streamed stencil", "launch steps"),
+    mixture("streamed stencil", "steps unasked"),
+    *itertools.starmap(mixture, itertools.combinations(sorted(FAMILIES), 2)),
+    *(
+        mixture(family, setting)
+        for family, setting in itertools.product(FAMILIES, _SETTINGS)
+        if not setting.startswith(_EXCLUDED.get(family, ()))
+    ),
+}
