@@ -5,6 +5,7 @@ import unittest
 
 import numpy as np
 
+import workloads
 from harness import ROOT, Program
 from values import Between, Close, bf16, bilinear, box3, f64, integers, reals, shifted, u8, whole
 
@@ -92,6 +93,11 @@ class Examples(unittest.TestCase):
         for n in LENGTHS:
             x, y = whole(2, n)
             example("dot").on(x=x, y=y).gives(result=x @ y)
+
+    def test_gray_scott(self):
+        for shape in IMAGES:
+            inputs, results = workloads.gray_scott(shape)
+            example("gray_scott").on(**inputs).gives(**results)
 
     def test_harris(self):
         for shape in IMAGES:
@@ -197,6 +203,11 @@ class Examples(unittest.TestCase):
             out = bilinear(img, c * y - s * x + mid_y, s * y + c * x + mid_x)
             example("rotate").on(img=img).gives(out=Close(out, 1e-4))
 
+    def test_sharpen(self):
+        for shape in IMAGES:
+            inputs, results = workloads.sharpen(shape)
+            example("sharpen").on(**inputs).gives(**results)
+
     def test_softmax(self):
         for shape in IMAGES:
             x = reals(*shape, low=95, high=105)  # exp(x) alone would overflow.
@@ -211,6 +222,11 @@ class Examples(unittest.TestCase):
             start, x = np.searchsorted(row, range(rows + 1)), whole(cols)
             example("spmv").on(start=start, col=col, val=matrix[row, col], x=x).gives(y=matrix @ x)
 
+    def test_top_hat(self):
+        for shape in IMAGES:
+            inputs, results = workloads.top_hat(shape)
+            example("top_hat").on(**inputs).gives(**results)
+
     def test_transpose(self):
         for shape in IMAGES:
             a = reals(*shape)
@@ -220,6 +236,11 @@ class Examples(unittest.TestCase):
         for n in LENGTHS:
             x, y = reals(2, n)
             example("vector_add").on(x=x, y=y).gives(z=x + y)
+
+    def test_wave(self):
+        for shape in IMAGES:
+            inputs, results = workloads.wave(shape)
+            example("wave").on(**inputs).gives(**results)
 
 
 if __name__ == "__main__":

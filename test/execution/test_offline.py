@@ -31,6 +31,7 @@ CASES = {
     "compact": ("n", VECTOR, "kept", "x"),
     "convolve": ("h w", IMAGES, "out", "img weights"),
     "dot": ("n", VECTOR, "result", "x y"),
+    "gray_scott": ("h w", IMAGES[1::2], "u v", "u0 v0=0.25 steps=7"),
     "harris": ("h w", IMAGES[1::2], "response", "img"),
     "heat2d": ("h w", IMAGES[1::2], "u", "start steps=11"),
     "heat3d": ("d h w", PRODUCTS, "u", "start steps=5"),
@@ -46,10 +47,13 @@ CASES = {
     "nearest": ("n dim k", [(300, 16, 9)], "label", "points centres"),
     "prefix_sum": ("n", VECTOR, "y", "x"),
     "rotate": ("h w", IMAGES[1::2], "out", "img"),
+    "sharpen": ("h w", IMAGES[1::2], "out", "img"),
     "softmax": ("rows cols", IMAGES, "y", "x"),
     "spmv": ("bounds nnz n", [(5, 900, 256)], "y", "start=[0,3,3,700,900] col val x"),
+    "top_hat": ("h w", IMAGES[1::2], "out", "img"),
     "transpose": ("h w", [(48, 70), (33, 301), (528, 272)], "t", "a"),
     "vector_add": ("n", VECTOR, "z", "x y"),
+    "wave": ("h w", IMAGES[1::2], "u old", "now before damping steps=7"),
 }
 # Of the largest magnitude. Another plan may group a sum differently, or round it to another bf16.
 TOLERANCES = {"layernorm": 2**-7, "linear_gelu": 2**-7, "rotate": 1e-3}

@@ -148,3 +148,47 @@ def resample(border="clamp", dtype=f32):
           out[p] = sample(img.{border}, y[p], x[p]);
         }}""")
     return program.on(img=img, y=y, x=x), bilinear(img, f64(y), f64(x), BORDERS[border])
+
+
+# The rest give the inputs of an example, and its results.
+
+
+def sharpen(shape):
+    img = integers(*shape, 3, low=0, high=256, dtype=u8)
+    weights = np.outer([1, 4, 6, 4, 1], [1, 4, 6, 4, 1]) / 256
+    soft = sum(weights[a, b] * shifted(img, a - 2, b - 2, 0) for a, b in np.ndindex(5, 5))
+    return {"img": img}, {"out": u8(np.clip(2 * f64(img) - soft + 0.5, 0, 255))}
+
+
+def top_hat(shape):
+    def square(a):
+        return [shifted(a, di - 2, dj - 2) for di, dj in np.ndindex(5, 5)]
+
+    img = reals(*shape)
+    return {"img": img}, {"out": img - np.max(square(np.min(square(img), axis=0)), axis=0)}
+
+
+def laplacian(a, border):
+    offsets = [(-1, 0), (1, 0), (0, -1), (0, 1)]
+    return sum(shifted(a, *offset, mode=BORDERS[border]) for offset in offsets) - 4 * a
+
+
+def wave(shape, steps=11):
+    now, before = reals(2, *shape)
+    damping = reals(*shape, low=0.0, high=0.3)
+    damping[2:-2, 2:-2] = 0
+    u, old = f64(now), f64(before)
+    for _ in range(steps):
+        u, old = (2 * u - (1 - damping) * old + laplacian(u, "zero") / 4) / (1 + damping), u
+    inputs = {"now": now, "before": before, "damping": damping, "steps": steps}
+    return inputs, {"u": Close(u, 1e-4), "old": Close(old, 1e-4)}
+
+
+def gray_scott(shape, steps=11):
+    u0, v0 = reals(*shape, low=0.0), reals(*shape, low=0.0, high=0.5)
+    u, v = f64(u0), f64(v0)
+    for _ in range(steps):
+        du = 0.16 * laplacian(u, "wrap") - u * v**2 + 0.035 * (1 - u)
+        dv = 0.08 * laplacian(v, "wrap") + u * v**2 - 0.1 * v
+        u, v = u + du, v + dv
+    return {"u0": u0, "v0": v0, "steps": steps}, {"u": Close(u), "v": Close(v)}
