@@ -1,5 +1,6 @@
 add_subdirectory(heddle)
 if(PROJECT_IS_TOP_LEVEL)
+  add_subdirectory(benchmarks)
   add_subdirectory(jit_bench)
   add_subdirectory(random_programs)
 endif()

@@ -17,7 +17,7 @@ LIBRARY_VARIABLE = "HEDDLE_BENCH_CUB"
 
 
 def start_build(folder: Path) -> "subprocess.Popen[bytes] | None":
-    """The build takes a while, so other workloads run meanwhile. Call it before forking."""
+    """The build takes a while, so other work goes on meanwhile. Call it before forking."""
     library = folder / "libcub_peers.so"
     os.environ[LIBRARY_VARIABLE] = str(library)
     nvcc = shutil.which("nvcc") or shutil.which("/usr/local/cuda/bin/nvcc")
@@ -64,6 +64,6 @@ def prepare_compact(inputs: Sequence[Tensor]) -> Prepared:
     return Prepared(call, time_with_events, [kept[: count.item()]])
 
 
-PREFIX_SUM = Peer("CUB", prepare_prefix_sum, uses_cub=True)
-HISTOGRAM = Peer("CUB", prepare_histogram, uses_cub=True)
-COMPACT = Peer("CUB", prepare_compact, uses_cub=True)
+PREFIX_SUM = Peer("CUB", prepare_prefix_sum, "cub")
+HISTOGRAM = Peer("CUB", prepare_histogram, "cub")
+COMPACT = Peer("CUB", prepare_compact, "cub")

@@ -54,9 +54,7 @@ def prepare(
 
     def result(name: str) -> Tensor:
         count = arrays.get(f"{name}_count")
-        kept = arrays[name] if count is None else arrays[name][: count.item()]
-        # The JIT's bf16 results came through a file, as f32.
-        return kept.float() if kept.dtype == torch.bfloat16 else kept
+        return arrays[name] if count is None else arrays[name][: count.item()]
 
     call()
     return Prepared(call, time_with_events, [result(name) for name in workload.results])

@@ -1,5 +1,7 @@
 """Turns a function of arrays into a contender from PyTorch or JAX."""
 
+import contextlib
+import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -28,24 +30,31 @@ class Prepared:
 class Peer:
     name: str
     prepare: Callable[[Sequence[Tensor]], Prepared]
+    library: str = "torch"
     slow_to_compile: bool = False
-    uses_cub: bool = False
+    compile: Callable[[Sequence[Tensor]], None] | None = None
+    """Does ahead of time what it can of `prepare`, but runs no kernel."""
 
 
 def as_tuple(results: Any) -> tuple[Array, ...]:
     return results if isinstance(results, tuple) else (results,)
 
 
-def iterate(function: Function, inputs: Sequence[Array], steps: int) -> Call:
-    """Each step after the first takes the result of the one before."""
+def repeated(function: Function, steps: int) -> Function:
+    """Each step's results take the places of its first inputs in the next."""
 
-    def call() -> object:
-        result = function(*inputs)
+    def run(*inputs: Array) -> Any:
+        results = function(*inputs)
         for _ in range(steps - 1):
-            result = function(result)
-        return result
+            carried = as_tuple(results)
+            results = function(*carried, *inputs[len(carried) :])
+        return results
 
-    return call
+    return run
+
+
+def iterate(function: Function, inputs: Sequence[Array], steps: int) -> Call:
+    return functools.partial(repeated(function, steps), *inputs)
 
 
 def eager(function: Function, name: str = "torch eager", steps: int = 1) -> Peer:
@@ -60,14 +69,52 @@ def labelled(library: str, spelling: str) -> str:
     return f"{library} ({spelling})" if spelling else library
 
 
+class NotRunError(Exception):
+    """Ends the call that makes torch.compile compile."""
+
+
+class Inductor:
+    """What torch.compile makes of a function, with a way to compile it and not yet run it."""
+
+    def __init__(self, function: Function, mode: str) -> None:
+        self._function, self._mode = function, mode
+        self._only_compiling = False
+
+    @functools.cached_property
+    def kernel(self) -> Any:
+        def backend(graph: Any, examples: list[Tensor]) -> Function:
+            from torch import _inductor
+
+            options = _inductor.list_mode_options(self._mode)
+            return self._unless_only_compiling(_inductor.compile(graph, examples, options))
+
+        return torch.compile(self._function, fullgraph=True, dynamic=False, backend=backend)
+
+    def compile(self, inputs: Sequence[Tensor]) -> None:
+        self._only_compiling = True
+        try:
+            with contextlib.suppress(NotRunError):
+                self.kernel(*inputs)
+        finally:
+            self._only_compiling = False
+
+    def _unless_only_compiling(self, kernels: Function) -> Function:
+        def run(*arrays: Tensor) -> Any:
+            if self._only_compiling:
+                raise NotRunError
+            return kernels(*arrays)
+
+        return run
+
+
 def compiled(function: Function, spelling: str = "", steps: int = 1, tune: bool = False) -> Peer:
+    inductor = Inductor(function, "max-autotune-no-cudagraphs" if tune else "default")
+
     def prepare(inputs: Sequence[Tensor]) -> Prepared:
-        mode = "max-autotune-no-cudagraphs" if tune else None
-        kernel = torch.compile(function, fullgraph=True, dynamic=False, mode=mode)
-        return eager(kernel, steps=steps).prepare(inputs)
+        return eager(inductor.kernel, steps=steps).prepare(inputs)
 
     name = labelled("torch.compile max-autotune" if tune else "torch.compile", spelling)
-    return Peer(name, prepare, slow_to_compile=tune)
+    return Peer(name, prepare, "torch.compile", slow_to_compile=tune, compile=inductor.compile)
 
 
 def autotuned(function: Function, spelling: str = "", steps: int = 1) -> Peer:
@@ -85,7 +132,13 @@ def jitted(function: Function, spelling: str = "", steps: int = 1) -> Peer:
         results = [torch.from_dlpack(array) for array in as_tuple(jax.block_until_ready(call()))]
         return Prepared(call, clock_timer(jax.block_until_ready), results)
 
-    return Peer(labelled("JAX", spelling), prepare)
+    def start(inputs: Sequence[Tensor]) -> None:
+        """This is what takes JAX longest."""
+        import jax
+
+        jax.devices()
+
+    return Peer(labelled("JAX", spelling), prepare, "jax", compile=start)
 
 
 def library_of(array: Array) -> Any:

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from benchmarks.libraries import KINDS
-from benchmarks.results import Machine, Row, geometric_mean
+from benchmarks.results import MAIN_GROUP, Machine, Row, by_group, geometric_mean
 
 COLUMNS = (
     "Workload",
@@ -44,7 +44,7 @@ def table_row(row: Row, machine: Machine) -> str:
         row.best_peer or "-",
         figure(row.best_peer_ms, ".3f"),
         figure(row.ratio, ".3f"),
-        f"{row.target:g}",
+        figure(row.target or None, "g"),
         row.verdict,
         figure(row.copy_share(machine), ".0%"),
     ]
@@ -87,16 +87,26 @@ def offline_table(rows: Sequence[Row]) -> str:
     return "\n".join([*lines, "", verdict])
 
 
+def summary(rows: Sequence[Row]) -> str:
+    conclusions = [f"- {name}: {conclusion(group)}" for name, group in by_group(rows).items()]
+    return "\n\n".join(filter(None, [offline_table(rows), "\n".join(conclusions)]))
+
+
+def table(rows: Sequence[Row], machine: Machine) -> str:
+    return "\n".join([table_header(), *(table_row(row, machine) for row in rows)])
+
+
 def markdown(rows: Sequence[Row], machine: Machine, command: str) -> str:
     legend = (
         "Ratio is the best peer's time over Heddle's. Share of copy is Heddle's bandwidth over the "
-        "copy's, counting each input and result once."
+        "copy's, counting each input and result once. Where the peer is the copy or another "
+        "workload, its time is scaled to as many bytes."
     )
     paragraphs = [
         f"`{command}` on {describe(machine)}",
-        "\n".join([table_header(), *(table_row(row, machine) for row in rows)]),
-        f"{conclusion(rows)} {legend}",
-        offline_table(rows),
+        *(f"## {name}\n\n{table(group, machine)}" for name, group in by_group(rows).items()),
+        f"## Summary\n\n{summary(rows)}",
+        legend,
         "\n".join(remark for row in rows for remark in remarks(row)),
     ]
     return "\n\n".join(filter(None, paragraphs)) + "\n"
@@ -117,7 +127,7 @@ def write_report(rows: Sequence[Row], machine: Machine, command: str, folder: Pa
     document = {
         "command": command,
         "machine": asdict(machine),
-        "geometric_mean": geometric_mean(rows),
+        "geometric_mean": geometric_mean(by_group(rows).get(MAIN_GROUP, [])),
         "workloads": workloads,
     }
     (folder / "results.json").write_text(json.dumps(document, indent=2) + "\n")

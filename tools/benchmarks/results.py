@@ -4,6 +4,9 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+MAIN_GROUP = "main"
+COPY = "device copy"
+
 
 @dataclass(frozen=True)
 class Machine:
@@ -12,6 +15,7 @@ class Machine:
     copy_ms: float
     copy_bytes: int
     """Read plus written."""
+    free_bytes: int
 
     @property
     def copy_bytes_per_ms(self) -> float:
@@ -21,6 +25,7 @@ class Machine:
 @dataclass
 class Row:
     name: str
+    group: str
     sizes: str
     target: float
     heddle_ms: float | None = None
@@ -64,6 +69,22 @@ class Row:
         if self.failure or not self.heddle_ms:
             return None
         return self.least_bytes / self.heddle_ms / machine.copy_bytes_per_ms
+
+
+def add_baseline(row: Row, baseline: str, earlier: Sequence[Row], machine: Machine) -> None:
+    """Enters as a peer the time that a copy, or an earlier row, needs for as many bytes."""
+    if baseline == COPY:
+        row.peer_ms[COPY] = row.least_bytes / machine.copy_bytes_per_ms
+    for other in earlier:
+        if other.name == baseline and other.heddle_ms and not other.failure:
+            row.peer_ms[baseline] = other.heddle_ms * row.least_bytes / other.least_bytes
+
+
+def by_group(rows: Sequence[Row]) -> dict[str, list[Row]]:
+    groups: dict[str, list[Row]] = {}
+    for row in rows:
+        groups.setdefault(row.group, []).append(row)
+    return groups
 
 
 def geometric_mean(rows: Sequence[Row]) -> float | None:

@@ -1,4 +1,4 @@
-"""Times peers as `heddle bench` times Heddle: the median of batches of back-to-back launches."""
+"""Times every contender alike: the median of batches of back-to-back launches."""
 
 import statistics
 import time
@@ -7,7 +7,7 @@ from collections.abc import Callable
 import torch
 
 BATCHES = 7
-BATCH_MS = 25
+BATCH_MS = 10
 MOST_CALLS = 250
 SHORTEST_MS = 1e-6
 
@@ -50,7 +50,7 @@ def torch_timer(tensor: torch.Tensor) -> BatchTimer:
 
 def median_ms(call: Call, time_batch: BatchTimer) -> float:
     time_batch(call, 1)  # The allocator grows here, which would spoil the estimate.
-    estimate = time_batch(call, 2) / 2
-    count = min(max(round(BATCH_MS / estimate), 2), MOST_CALLS)
+    estimate = time_batch(call, 1)
+    count = min(max(round(BATCH_MS / estimate), 1), MOST_CALLS)
     time_batch(call, count)  # Lets the clocks settle.
     return statistics.median(time_batch(call, count) / count for _ in range(BATCHES))

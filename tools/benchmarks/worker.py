@@ -40,6 +40,16 @@ class Worker:
     def __init__(self) -> None:
         self._child: tuple[BaseProcess, Connection] | None = None
 
+    def __enter__(self) -> "Worker":
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def start(self) -> None:
+        """Optional: the first call does it otherwise."""
+        self._connection()
+
     def call(self, timeout: float, function: Callable[..., Result], *arguments: Any) -> Result:
         connection = self._connection()
         try:
@@ -53,13 +63,20 @@ class Worker:
             raise answer
         return cast(Result, answer)
 
+    def kill(self) -> None:
+        """Does not wait, so that several children can give back the GPU at once."""
+        if self._child:
+            process, _ = self._child
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(cast(int, process.pid), signal.SIGKILL)
+            process.kill()  # It may not have its own group yet.
+
     def close(self) -> None:
+        self.kill()
         if self._child:
             process, connection = self._child
             self._child = None
             connection.close()
-            with contextlib.suppress(ProcessLookupError):
-                os.killpg(cast(int, process.pid), signal.SIGKILL)
             process.join()
 
     def _connection(self) -> Connection:

@@ -2,12 +2,24 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import torch
 from torch import Tensor
 
 from benchmarks.checks import Check
-from benchmarks.peers import Peer
+from benchmarks.peers import Function, Peer
+from devtools.process import ROOT
+
+ELEMENT_TYPES = {
+    "u8": torch.uint8,
+    "i32": torch.int32,
+    "i64": torch.int64,
+    "f16": torch.float16,
+    "bf16": torch.bfloat16,
+    "f32": torch.float32,
+    "f64": torch.float64,
+}
 
 
 @dataclass(frozen=True)
@@ -37,18 +49,32 @@ class Random:
 @dataclass(frozen=True, kw_only=True)
 class Workload:
     name: str
-    """Also names the program in dsl_examples/."""
+    example: str = ""
+    """The program in dsl_examples/, if it has another name."""
+    entry: str = ""
+    """Or else the function in workloads/programs.hd."""
+    group: str = ""
     sizes: str
     extents: Mapping[str, int]
-    """The program's sizes for these inputs, which offline builds need before the inputs exist."""
+    """The program's sizes for these inputs, by which it is compiled before they exist."""
     inputs: Callable[[Random], dict[str, Tensor]]
     results: Sequence[str]
-    peers: Sequence[Peer]
+    reference: Function
+    """Gives the expected results where no peer does, with nothing to compile."""
+    peers: Sequence[Peer] = ()
     """The first is the one known to be fastest, and gives the expected results."""
+    baseline: str = ""
+    """Stands in for peers: the time that COPY, or another workload, needs for as many bytes."""
     check: Check
     target: float
     """The least that the best peer's time over Heddle's should be."""
-    h100_peer_ms: float
+    h100_peer_ms: float | None = None
     """The best peer's known time on an H100 80GB HBM3, to catch a peer that runs below its best."""
     scalars: Sequence[str] = ()
     """Every scalar parameter, as NAME=VALUE."""
+
+    @property
+    def file(self) -> Path:
+        if self.entry:
+            return Path(__file__).parent / "workloads" / "programs.hd"
+        return ROOT / "dsl_examples" / f"{self.example or self.name}.hd"

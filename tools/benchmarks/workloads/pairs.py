@@ -1,6 +1,7 @@
 """All-pairs computations and matrix products, which arithmetic limits rather than memory."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import torch
 from torch import Tensor
@@ -11,11 +12,21 @@ from benchmarks.workload import Workload
 from benchmarks.workloads.streaming import BF16_STEP
 
 
-def nbody(x: Tensor, y: Tensor, z: Tensor, mass: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    dx, dy, dz = x - x[:, None], y - y[:, None], z - z[:, None]
+def pulls(dx: Tensor, dy: Tensor, dz: Tensor, mass: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     r = torch.rsqrt(1e-3 + dx * dx + dy * dy + dz * dz)
     pull = mass * r * r * r
     return (pull * dx).sum(1), (pull * dy).sum(1), (pull * dz).sum(1)
+
+
+def nbody(x: Tensor, y: Tensor, z: Tensor, mass: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    return pulls(x - x[:, None], y - y[:, None], z - z[:, None], mass)
+
+
+def nbody_in_slices(x: Tensor, y: Tensor, z: Tensor, mass: Tensor) -> tuple[Tensor, ...]:
+    """All pairs at once would not fit in memory."""
+    slices = [slice(start, start + 1024) for start in range(0, len(x), 1024)]
+    parts = [pulls(x - x[s, None], y - y[s, None], z - z[s, None], mass) for s in slices]
+    return tuple(torch.cat(axis) for axis in zip(*parts, strict=True))
 
 
 def nearest_unrolled(points: Tensor, centres: Tensor) -> Tensor:
@@ -53,6 +64,7 @@ WORKLOADS = [
         extents={"n": 65536},
         inputs=lambda random: {name: random.uniform(65536) for name in ("x", "y", "z", "mass")},
         results=["ax", "ay", "az"],
+        reference=nbody_in_slices,
         peers=[compiled(nbody), autotuned(nbody)],
         # Opposite pulls cancel. One running f32 total of 65,536 terms drifts by about 2e-5.
         check=within(of_largest=5e-5),
@@ -68,6 +80,7 @@ WORKLOADS = [
             "centres": random.uniform(256, 16),
         },
         results=["label"],
+        reference=nearest_by_product,
         peers=[
             compiled(nearest_unrolled, "unrolled"),
             compiled(nearest_by_product, "product"),
@@ -83,6 +96,7 @@ WORKLOADS = [
         extents={"m": 2048, "k": 2048, "n": 2048},
         inputs=lambda random: {"a": random.uniform(2048, 2048), "b": random.uniform(2048, 2048)},
         results=["c"],
+        reference=lambda a, b: torch.cat([min_plus(rows, b) for rows in a.split(32)]),
         peers=[compiled(min_plus), autotuned(min_plus)],
         check=exact,
         target=3,
@@ -94,6 +108,7 @@ WORKLOADS = [
         extents={"m": 4096, "k": 4096, "n": 4096},
         inputs=lambda random: {"a": random.normal(4096, 4096), "b": random.normal(4096, 4096)},
         results=["c"],
+        reference=torch.mm,
         peers=[eager(torch.mm, "cuBLAS")],
         # In f32 the worst element is off by a few parts in 1e6 of the largest; in TF32, by 3e-4.
         check=within(of_largest=2e-5),
@@ -110,10 +125,41 @@ WORKLOADS = [
             "bias": random.normal(8192).bfloat16(),
         },
         results=["y"],
+        reference=linear_gelu,
         peers=[eager(linear_gelu, "cuBLASLt, fused GELU")],
         # The peer may round to bf16 before GELU as well as after, and approximates tanh to 5e-4.
         check=within(relative=2 * BF16_STEP, absolute=3e-3),
         target=0.85,
         h100_peer_ms=0.716,
     ),
+]
+
+
+def product(name: str, target: float, extents: dict[str, int], **operands: str) -> Workload:
+    """Each operand is given by the names of its sizes."""
+    shapes = {key: [extents[size] for size in sizes.split()] for key, sizes in operands.items()}
+    return Workload(
+        name=name,
+        entry=name,
+        sizes=" x ".join(map(str, extents.values())),
+        extents=extents,
+        inputs=lambda random: {key: random.normal(*shape) for key, shape in shapes.items()},
+        results=["c"],
+        reference=torch.matmul,
+        peers=[eager(torch.matmul, "cuBLAS")],
+        check=within(of_largest=2e-5),  # As for matmul.
+        target=target,
+    )
+
+
+BATCHES = {"batches": 512, "m": 128, "k": 128, "n": 128}
+OTHER_SHAPES = [
+    replace(
+        product("matmul_odd", 0.7, {"m": 4095, "k": 4097, "n": 4099}, a="m k", b="k n"),
+        entry="",
+        example="matmul",
+    ),
+    product("batched_matmul", 0.7, BATCHES, a="batches m k", b="batches k n"),
+    product("matrix_vector", 0.9, {"m": 16384, "k": 16384}, a="m k", x="k"),
+    product("vector_matrix", 0.9, {"k": 16384, "n": 16384}, x="k", b="k n"),
 ]

@@ -1,12 +1,12 @@
 """Stencils and resampling. One definition serves both PyTorch and JAX."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 import torch
 
 from benchmarks.checks import within
-from benchmarks.peers import Array, autotuned, compiled, jitted, library_of
+from benchmarks.peers import Array, autotuned, compiled, jitted, library_of, repeated
 from benchmarks.workload import Workload
 
 SIDE = 8192
@@ -31,13 +31,17 @@ class Clamped:
         return self.padded[tuple(window)]
 
 
-def add_up(terms: Sequence[Array]) -> Array:
-    return sum(terms[1:], terms[0])
+def add_up(terms: Iterable[Array]) -> Array:
+    """Given a generator, it holds only one term at a time."""
+    total = None
+    for term in terms:
+        total = term if total is None else total + term
+    return total
 
 
 def convolve(img: Array, weights: Array) -> Array:
     near = Clamped(img, 3, 3)
-    return add_up([near.at(a - 3, b - 3) * weights[a, b] for a in range(7) for b in range(7)])
+    return add_up(near.at(a - 3, b - 3) * weights[a, b] for a in range(7) for b in range(7))
 
 
 def blur(img: Array, taps: Array) -> Array:
@@ -114,6 +118,7 @@ WORKLOADS = [
         extents={"h": SIDE, "w": SIDE},
         inputs=lambda random: {"img": random.uniform(SIDE, SIDE), "weights": random.uniform(7, 7)},
         results=["out"],
+        reference=convolve,
         peers=[compiled(convolve), jitted(convolve), autotuned(convolve)],
         # Each side rounds 49 positive terms, by at most 6e-8 each.
         check=within(relative=6e-6),
@@ -126,6 +131,7 @@ WORKLOADS = [
         extents={"h": SIDE, "w": SIDE},
         inputs=lambda random: {"img": random.uniform(SIDE, SIDE), "taps": random.uniform(9)},
         results=["out"],
+        reference=blur,
         peers=[jitted(blur), compiled(blur), autotuned(blur)],
         # Each side rounds 9 positive terms twice over, by at most 6e-8 each.
         check=within(relative=3e-6),
@@ -138,6 +144,7 @@ WORKLOADS = [
         extents={"h": SIDE, "w": SIDE},
         inputs=lambda random: {"img": random.uniform(SIDE, SIDE)},
         results=["response"],
+        reference=harris,
         peers=[compiled(harris), jitted(harris), autotuned(harris)],
         # The response is a difference of products of the largest one's size.
         check=within(of_largest=1e-5),
@@ -151,6 +158,7 @@ WORKLOADS = [
         inputs=lambda random: {"start": random.uniform(SIDE, SIDE)},
         scalars=[f"steps={HEAT2D_STEPS}", "alpha=0.2"],
         results=["u"],
+        reference=repeated(heat2d_step, HEAT2D_STEPS),
         peers=[
             jitted(heat2d_step_by_shifts, "shifts", HEAT2D_STEPS),
             jitted(heat2d_step, "padded", HEAT2D_STEPS),
@@ -169,6 +177,7 @@ WORKLOADS = [
         inputs=lambda random: {"start": random.uniform(512, 512, 512)},
         scalars=[f"steps={HEAT3D_STEPS}", "alpha=0.1"],
         results=["u"],
+        reference=repeated(heat3d_step, HEAT3D_STEPS),
         peers=[
             compiled(heat3d_step, steps=HEAT3D_STEPS),
             jitted(heat3d_step, steps=HEAT3D_STEPS),
@@ -185,6 +194,7 @@ WORKLOADS = [
         scalars=["angle=0.5"],
         inputs=lambda random: {"img": random.uniform(SIDE, SIDE)},
         results=["out"],
+        reference=rotate_torch,
         peers=[compiled(rotate_torch), jitted(rotate_jax), autotuned(rotate_torch)],
         # An f32 position near 8192 is good to about 1e-3 along each axis, on each side, and
         # neighbouring pixels differ by up to 1.

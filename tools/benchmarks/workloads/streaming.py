@@ -70,6 +70,7 @@ WORKLOADS = [
         extents={"n": 2**28},
         inputs=lambda random: {"x": random.uniform(2**28), "y": random.uniform(2**28)},
         results=["z"],
+        reference=vector_add,
         peers=[compiled(vector_add), eager(vector_add), jitted(vector_add)],
         check=exact,
         target=0.98,
@@ -84,6 +85,7 @@ WORKLOADS = [
             name: random.uniform(2**26) + 0.5 for name in ("spot", "strike", "years")
         },
         results=["call", "put"],
+        reference=black_scholes,
         peers=[compiled(black_scholes)],
         # A price is a difference of terms near 1, each good to a few units of 1e-7.
         check=within(absolute=5e-6),
@@ -96,6 +98,7 @@ WORKLOADS = [
         extents={"n": 2**28},
         inputs=lambda random: {"x": random.normal(2**28), "y": random.normal(2**28)},
         results=["result"],
+        reference=torch.dot,
         peers=[compiled(dot), eager(torch.dot, "cuBLAS"), jitted(dot)],
         # Signed terms keep the sum near 16,000, where regrouping moves it by under 0.1 and the
         # loss of a single term by about 1.
@@ -109,6 +112,7 @@ WORKLOADS = [
         extents={"n": 2**28},
         inputs=lambda random: {"x": random.uniform(2**28)},
         results=["at"],
+        reference=argmax,
         peers=[jitted(argmax), eager(argmax), compiled(argmax)],
         # The largest value occurs several times, and every contender promises the first.
         check=exact,
@@ -121,6 +125,7 @@ WORKLOADS = [
         extents={"rows": 32768, "cols": 4096},
         inputs=lambda random: {"x": random.normal(32768, 4096)},
         results=["y"],
+        reference=softmax,
         peers=[compiled(softmax), eager(softmax)],
         # The peer's approximate exp is good to about 1e-6 over this range.
         check=within(relative=1e-5),
@@ -137,6 +142,7 @@ WORKLOADS = [
             "bias": random.normal(4096).bfloat16(),
         },
         results=["y"],
+        reference=layernorm_torch,
         peers=[jitted(layernorm_jax), compiled(layernorm_torch), eager(layernorm_torch)],
         # Both compute in f32, and may round to neighbouring bf16 values.
         check=within(relative=BF16_STEP, absolute=1e-5),
@@ -149,6 +155,7 @@ WORKLOADS = [
         extents={"rows": 2**20, "cols": 256},
         inputs=lambda random: {"x": random.uniform(2**20, 256)},
         results=["mean", "variance"],
+        reference=column_stats_builtin,
         peers=[compiled(column_stats), eager(column_stats_builtin), jitted(column_stats)],
         # The sums are good to a few parts in 1e6, and the variance cancels up to 3/4 of them.
         check=within(relative=5e-5),

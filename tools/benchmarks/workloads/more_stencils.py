@@ -1,0 +1,145 @@
+"""The main stencils with each extent one less, and four other programs."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import torch
+from torch import Tensor
+
+from benchmarks.checks import exact, within
+from benchmarks.peers import autotuned, compiled, repeated
+from benchmarks.workload import Random, Workload
+from benchmarks.workloads import stencils
+from benchmarks.workloads.stencils import SIDE, Clamped, add_up
+
+BINOMIAL = [1 / 16, 4 / 16, 6 / 16, 4 / 16, 1 / 16]
+WAVE_STEPS = 100
+ABSORBING_CELLS = 32
+GRAY_SCOTT_STEPS = 50
+
+
+def one_less(even: Workload) -> Workload:
+    def inputs(random: Random) -> dict[str, Tensor]:
+        """The first is the grid."""
+        arrays = even.inputs(random)
+        name, grid = next(iter(arrays.items()))
+        return arrays | {name: grid[(slice(1, None),) * grid.dim()].contiguous()}
+
+    side = even.extents["w"]
+    return replace(
+        even,
+        name=f"{even.name}_odd",
+        example=even.name,
+        sizes=even.sizes.replace(str(side), str(side - 1)),
+        extents=dict.fromkeys(even.extents, side - 1),
+        inputs=inputs,
+        peers=(),
+        h100_peer_ms=None,
+        baseline=even.name,
+        target=0.8,
+    )
+
+
+def sharpen(img: Tensor) -> Tensor:
+    row = Clamped(img.float(), 0, 2, 0)
+    across = add_up(weight * row.at(0, k - 2, 0) for k, weight in enumerate(BINOMIAL))
+    column = Clamped(across, 2, 0, 0)
+    soft = add_up(weight * column.at(k - 2, 0, 0) for k, weight in enumerate(BINOMIAL))
+    return (2 * img.float() - soft + 0.5).clamp(0, 255).to(torch.uint8)
+
+
+def wave_inputs(random: Random) -> dict[str, Tensor]:
+    now = random.uniform(SIDE, SIDE)
+    cell = torch.arange(len(now), device=now.device)
+    depth = (1 - torch.minimum(cell, cell.flip(0)) / ABSORBING_CELLS).clamp(min=0)
+    damping = 0.2 * torch.maximum(depth[:, None], depth[None, :]) ** 2
+    return {"now": now, "before": now.clone(), "damping": damping}
+
+
+def wave_step(u: Tensor, old: Tensor, damping: Tensor) -> tuple[Tensor, Tensor]:
+    padded = torch.nn.functional.pad(u, [1, 1, 1, 1])
+    around = padded[:-2, 1:-1] + padded[2:, 1:-1] + padded[1:-1, :-2] + padded[1:-1, 2:]
+    return (2 * u - (1 - damping) * old + 0.25 * (around - 4 * u)) / (1 + damping), u
+
+
+def laplacian(a: Tensor) -> Tensor:
+    return a.roll(1, 0) + a.roll(-1, 0) + a.roll(1, 1) + a.roll(-1, 1) - 4 * a
+
+
+def gray_scott_step(u: Tensor, v: Tensor) -> tuple[Tensor, Tensor]:
+    feed, kill, reaction = 0.035, 0.065, u * v * v
+    return (
+        u + 0.16 * laplacian(u) - reaction + feed * (1 - u),
+        v + 0.08 * laplacian(v) + reaction - (feed + kill) * v,
+    )
+
+
+def extreme_of_square(a: Tensor, pick: Callable[[Tensor, Tensor], Tensor]) -> Tensor:
+    for di, dj in ((0, 1), (1, 0)):
+        near = Clamped(a, 2 * di, 2 * dj)
+        for distance in (-2, -1, 1, 2):
+            a = pick(a, near.at(distance * di, distance * dj))
+    return a
+
+
+def top_hat(img: Tensor) -> Tensor:
+    return img - extreme_of_square(extreme_of_square(img, torch.minimum), torch.maximum)
+
+
+WORKLOADS = [
+    *map(one_less, stencils.WORKLOADS),
+    Workload(
+        name="sharpen",
+        sizes="8192 x 8192 x 3",
+        extents={"h": SIDE, "w": SIDE},
+        inputs=lambda random: {"img": random.integers(0, 256, torch.uint8, SIDE, SIDE, 3)},
+        results=["out"],
+        reference=sharpen,
+        peers=[compiled(sharpen), autotuned(sharpen)],
+        check=exact,  # Every value on the way is a small multiple of 1 / 256.
+        target=2,
+    ),
+    Workload(
+        name="wave",
+        sizes=f"8192 x 8192, {WAVE_STEPS} steps",
+        extents={"h": SIDE, "w": SIDE},
+        inputs=wave_inputs,
+        scalars=[f"steps={WAVE_STEPS}", "courant=0.5"],
+        results=["u", "old"],
+        reference=repeated(wave_step, WAVE_STEPS),
+        peers=[compiled(wave_step, steps=WAVE_STEPS), autotuned(wave_step, steps=WAVE_STEPS)],
+        # Rounding errors travel on as waves, and add up to about 1e-5. A lost step costs 0.1.
+        check=within(absolute=2e-4),
+        target=2,
+    ),
+    Workload(
+        name="gray_scott",
+        sizes=f"8192 x 8192, {GRAY_SCOTT_STEPS} steps",
+        extents={"h": SIDE, "w": SIDE},
+        inputs=lambda random: {
+            "u0": random.uniform(SIDE, SIDE),
+            "v0": random.uniform(SIDE, SIDE) / 2,
+        },
+        scalars=[f"steps={GRAY_SCOTT_STEPS}", "feed=0.035", "kill=0.065"],
+        results=["u", "v"],
+        reference=repeated(gray_scott_step, GRAY_SCOTT_STEPS),
+        peers=[
+            compiled(gray_scott_step, steps=GRAY_SCOTT_STEPS),
+            autotuned(gray_scott_step, steps=GRAY_SCOTT_STEPS),
+        ],
+        # The reaction amplifies rounding errors to about 1e-6. A lost step costs over 1e-3.
+        check=within(absolute=1e-4),
+        target=2,
+    ),
+    Workload(
+        name="top_hat",
+        sizes="8192 x 8192",
+        extents={"h": SIDE, "w": SIDE},
+        inputs=lambda random: {"img": random.uniform(SIDE, SIDE)},
+        results=["out"],
+        reference=top_hat,
+        peers=[compiled(top_hat), autotuned(top_hat)],
+        check=exact,
+        target=2,
+    ),
+]
