@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "plan/access.hpp"
 #include "plan/stream_builder.hpp"
@@ -196,8 +197,9 @@ class StepFuser : public StreamBuilder {
       Step step{chain, nullptr, {}, needed_later(chain, first + chain.size())};
       if (step.next.empty()) return 0;
       step.carried.resize(step.next.size());
-      build().location = chain.back()->location;
+      const Location outer = std::exchange(build().location, chain.back()->location);
       const Values results = build_stream(step, step.carried, build().up_to(build().integer(1)), 1);
+      build().location = outer;
       const Stream stream = analyse_stream(*stream_loop(*results[0]->op));
       if (!stream.obstacle.empty() || stream.stencils < kShortestChain ||
           choose_steps(stream, 1, estimates_, context_) == 0)

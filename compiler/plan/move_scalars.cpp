@@ -129,7 +129,7 @@ class ScalarMover : public ir::Rewriter {
   void launch(const std::vector<const Op*>& ops) {
     if (ops.empty()) return;
     Values results;
-    build().location = ops.back()->location;
+    const Location outer = std::exchange(build().location, ops.back()->location);
     const Values arrays = build().generate(build().block({}, {}, [&](const Values&) {
       for (const Op* op : ops) {
         load_uses(*op, results);
@@ -138,6 +138,7 @@ class ScalarMover : public ir::Rewriter {
       }
       return mapped(results);
     }));
+    build().location = outer;
     map(results, arrays);
     for (std::size_t at = 0; at < results.size(); ++at) stored_[results[at]] = arrays[at];
   }
