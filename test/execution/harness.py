@@ -157,7 +157,7 @@ class Call:
             self.only_for_these_sizes()._check([result], problems)
 
     def launched_kernels(self):
-        """The names of those that a run launches. Unlike a plan, it knows that arrays are aligned."""
+        """Their names. Unlike the plan from `emit`, a run knows that its arrays are aligned."""
         device = next((device for device in DEVICES if device != "cpu"), "sim")
         with tempfile.TemporaryDirectory(prefix="heddle-") as name:
             command = self._prepare(Path(name), [])[len(WRAPPER) :]
