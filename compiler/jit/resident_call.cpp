@@ -6,7 +6,6 @@
 
 #include "heddle/transfers.hpp"
 #include "jit/execute.hpp"
-#include "jit/program_state.hpp"
 #include "plan/requests.hpp"
 
 namespace heddle {
@@ -53,13 +52,20 @@ class DeviceArray {
 
 }  // namespace
 
-struct ResidentCall::State {
-  State(Program program, Device& device, CompiledProgram compiled)
-      : program(std::move(program)), device(device), executable(std::move(compiled), device) {}
+CompiledProgram compile_for_call(const Program& program, const DeviceLimits& target,
+                                 const Sizes& sizes, const ResidentOptions& options) {
+  const ir::Function& function = program.function();
+  const plan::Specialization specialization = options.size_policy == SizePolicy::symbolic
+                                                  ? plan::any_sizes(function)
+                                                  : plan::sizes_like(function, sizes);
+  return {function, specialization, target, options.line_info};
+}
+
+struct ResidentArguments::State {
+  State(Program program, Device& device) : program(std::move(program)), device(device) {}
 
   Program program;
   Device& device;
-  Executable executable;
   Transfers transfers{device};
   DeviceArguments arguments;
   std::vector<DeviceArray> inputs;
@@ -67,7 +73,7 @@ struct ResidentCall::State {
 
   void upload(const std::vector<HostArray>& given) {
     arguments.parameters.resize(given.size());
-    for (const ir::Op* op : program.state_->function.body().ops) {
+    for (const ir::Op* op : program.function().body().ops) {
       if (op->kind != ir::OpKind::parameter) continue;
       const HostArray& argument = given[op->number];
       if (!op->result()->is_array) {
@@ -87,42 +93,27 @@ struct ResidentCall::State {
       for (const Extent& extent : result.shape)
         shape.push_back(std::max<std::int64_t>(extent.evaluate(arguments.sizes), 0));
       const std::size_t bytes = element_count(shape) * size_of(result.type);
-      outputs.emplace_back(
-          device, bytes,
-          plan::placement_of(program.state_->function.body().yields[outputs.size()]));
+      outputs.emplace_back(device, bytes,
+                           plan::placement_of(program.function().body().yields[outputs.size()]));
       if (result.filtered) outputs.emplace_back(device, sizeof(std::int64_t), plan::Placement{});
     }
     for (const DeviceArray& output : outputs) arguments.results.push_back(output.data());
-    if (!executable.can_fault()) return;
-    arguments.fault =
-        static_cast<Fault*>(inputs.emplace_back(device, sizeof(Fault), plan::Placement{}).data());
-    device.zero(arguments.fault, sizeof(Fault), nullptr);
   }
 };
 
-ResidentCall::ResidentCall(const Program& program, Device& device,
-                           const std::vector<HostArray>& arguments, const Sizes& sizes,
-                           const ResidentOptions& options) {
-  const ir::Function& function = program.state_->function;
-  const plan::Specialization specialization = options.size_policy == SizePolicy::symbolic
-                                                  ? plan::any_sizes(function)
-                                                  : plan::sizes_like(function, sizes);
-  state_ = std::make_unique<State>(
-      program, device,
-      CompiledProgram(function, specialization, device.limits(), options.line_info));
-  state_->arguments.replays_loops = options.replays_loops;
+ResidentArguments::ResidentArguments(const Program& program, Device& device,
+                                     const std::vector<HostArray>& arguments, const Sizes& sizes)
+    : state_(std::make_unique<State>(program, device)) {
   state_->arguments.sizes = sizes;
   state_->upload(arguments);
   state_->allocate_results();
 }
 
-ResidentCall::~ResidentCall() = default;
+ResidentArguments::~ResidentArguments() = default;
 
-void ResidentCall::launch() { execute(state_->executable, state_->arguments); }
+const DeviceArguments& ResidentArguments::on_device() const { return state_->arguments; }
 
-std::vector<HostArray> ResidentCall::results() {
-  state_->device.wait(nullptr);
-  check_for_fault(state_->executable, state_->arguments.fault, nullptr);
+std::vector<HostArray> ResidentArguments::download_results() {
   std::vector<HostArray> results;
   Transfers& transfers = state_->transfers;
   auto output = state_->outputs.begin();
@@ -134,6 +125,42 @@ std::vector<HostArray> ResidentCall::results() {
     output += result.filtered ? 2 : 1;
   }
   return results;
+}
+
+struct ResidentCall::State {
+  State(const Program& program, Device& device, const std::vector<HostArray>& given,
+        const Sizes& sizes, const ResidentOptions& options)
+      : program(program),
+        executable(compile_for_call(program, device.limits(), sizes, options), device),
+        resident(program, device, given, sizes),
+        arguments(resident.on_device()) {
+    arguments.replays_loops = options.replays_loops;
+    if (!executable.can_fault()) return;
+    arguments.fault =
+        static_cast<Fault*>(fault.emplace(device, sizeof(Fault), plan::Placement{}).data());
+    device.zero(arguments.fault, sizeof(Fault), nullptr);
+  }
+
+  Program program;
+  Executable executable;
+  ResidentArguments resident;
+  std::optional<DeviceArray> fault;
+  DeviceArguments arguments;
+};
+
+ResidentCall::ResidentCall(const Program& program, Device& device,
+                           const std::vector<HostArray>& arguments, const Sizes& sizes,
+                           const ResidentOptions& options)
+    : state_(std::make_unique<State>(program, device, arguments, sizes, options)) {}
+
+ResidentCall::~ResidentCall() = default;
+
+void ResidentCall::launch() { execute(state_->executable, state_->arguments); }
+
+std::vector<HostArray> ResidentCall::results() {
+  state_->executable.device().wait(nullptr);
+  check_for_fault(state_->executable, state_->arguments.fault, nullptr);
+  return state_->resident.download_results();
 }
 
 }  // namespace heddle

@@ -89,6 +89,7 @@ def make_parser() -> argparse.ArgumentParser:
         help="--schedule, --place or --symbolic for heddle, which the report will mention",
     )
     add("--timeout", type=float, default=30, help="seconds for measuring each workload (30)")
+    add("--tune", type=float, default=0, metavar="SECONDS", help="also tune each workload so long")
     add("--offline", action="store_true", help="also time `heddle build`, with and without --size")
     add("--rehearse", action="store_true", help="only check results: tiny sizes, no GPU")
     return parser
@@ -114,7 +115,8 @@ def parse_arguments() -> argparse.Namespace:
 
 def measure_apart(worker: Worker, name: str, settings: Settings, is_last: bool) -> Row:
     peers = settings.peers_of(WORKLOADS[name])
-    timeout = settings.timeout + PEER_SECONDS * sum(peer.slow_to_compile for peer in peers)
+    timeout = settings.timeout + settings.tune_seconds
+    timeout += PEER_SECONDS * sum(peer.slow_to_compile for peer in peers)
     row = measure.empty_row(WORKLOADS[name])
     try:
         row = worker.call(timeout, measure.measure_workload, name, settings)
@@ -206,6 +208,7 @@ def main() -> None:
         peers=arguments.peers,
         skipped_libraries=arguments.skip + (["cub"] if arguments.rehearse else []),
         rehearsal=arguments.rehearse,
+        tune_seconds=arguments.tune,
         offline_folder=Path(offline_folder.name) if arguments.offline else None,
     )
     try:

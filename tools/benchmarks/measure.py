@@ -133,6 +133,10 @@ def measure_contenders(workload: Workload, settings: Settings, row: Row) -> None
         if settings.offline_folder and settings.builds_offline(workload):
             folder = settings.offline_folder / workload.name
             time_offline_builds(workload, inputs, results, folder, row)
+        if settings.tune_seconds:
+            row.tuning = session.tune(settings.tune_seconds)
+            if text := differences(workload, arrays, session.results(), expected):
+                row.notes.append(f"the tuned plan's result is past the tolerance: {text}")
 
 
 def empty_row(workload: Workload) -> Row:

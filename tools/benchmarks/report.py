@@ -22,6 +22,15 @@ COLUMNS = (
 OFFLINE_COLUMNS = ("Workload", "JIT ms", "Fixed ms", "Over JIT", "Symbolic ms", "Over JIT")
 OFFLINE_TARGET = 1.05
 """The most that a build with fixed sizes should take, over the JIT's time."""
+TUNING_COLUMNS = (
+    "Workload",
+    "Default ms",
+    "Tuned ms",
+    "Over tuned",
+    "Timed / refused / wrong",
+    "Schedule",
+)
+TUNING_TARGET = 1.1
 
 
 def figure(value: float | None, form: str) -> str:
@@ -87,9 +96,28 @@ def offline_table(rows: Sequence[Row]) -> str:
     return "\n".join([*lines, "", verdict])
 
 
+def tuning_table(rows: Sequence[Row]) -> str:
+    """Empty if nothing was tuned."""
+    tuned = {row.name: row.tuning for row in rows if row.tuning}
+    if not tuned:
+        return ""
+    lines = [table_header(TUNING_COLUMNS)]
+    for name, tuning in tuned.items():
+        figures = [tuning.default_ms, tuning.best_ms, tuning.default_over_best]
+        counts = f"{tuning.timed} / {tuning.refused} / {tuning.wrong}"
+        schedule = [line.strip() for line in tuning.schedule.splitlines() if line.endswith(";")]
+        cells = [name, *(figure(value, ".3f") for value in figures), counts, " ".join(schedule)]
+        lines.append(table_line(cells))
+    met = sum(tuning.default_over_best <= TUNING_TARGET for tuning in tuned.values())
+    verdict = f"Default plans within {TUNING_TARGET} x the tuned time: {met} of {len(tuned)}."
+    return "\n".join([*lines, "", verdict])
+
+
 def summary(rows: Sequence[Row]) -> str:
     conclusions = [f"- {name}: {conclusion(group)}" for name, group in by_group(rows).items()]
-    return "\n\n".join(filter(None, [offline_table(rows), "\n".join(conclusions)]))
+    return "\n\n".join(
+        filter(None, [offline_table(rows), tuning_table(rows), "\n".join(conclusions)])
+    )
 
 
 def table(rows: Sequence[Row], machine: Machine) -> str:

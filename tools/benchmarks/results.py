@@ -22,6 +22,23 @@ class Machine:
         return self.copy_bytes / self.copy_ms
 
 
+@dataclass(frozen=True)
+class Tuning:
+    """What `heddle tune --json` says."""
+
+    default_ms: float
+    best_ms: float
+    timed: int
+    refused: int
+    wrong: int
+    seconds: float
+    schedule: str
+
+    @property
+    def default_over_best(self) -> float:
+        return self.default_ms / self.best_ms
+
+
 @dataclass
 class Row:
     name: str
@@ -32,6 +49,7 @@ class Row:
     peer_ms: dict[str, float] = field(default_factory=dict)
     offline_ms: dict[str, float] = field(default_factory=dict)
     """By the kind of build."""
+    tuning: Tuning | None = None
     least_bytes: int = 0
     """Each input read once, and each result written once."""
     failure: str = ""

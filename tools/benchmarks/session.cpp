@@ -7,7 +7,7 @@
 
 #include "files/scalar_text.hpp"
 #include "heddle/error.hpp"
-#include "jit/execute.hpp"
+#include "tune/tune.hpp"
 
 namespace heddle::bench {
 namespace {
@@ -53,10 +53,9 @@ class Session {
         source_(source_options(request)),
         program_(Program::from_file(file_, source_)),
         arguments_{.sizes = sizes_of(program_.signature(), request)},
-        specialization_(request.at("symbolic")
-                            ? plan::any_sizes(program_.function())
-                            : plan::sizes_like(program_.function(), arguments_.sizes)),
-        executable_(CompiledProgram(program_.function(), specialization_, device_->limits()),
+        options_{.size_policy =
+                     request.at("symbolic") ? SizePolicy::symbolic : SizePolicy::specialized},
+        executable_(compile_for_call(program_, device_->limits(), arguments_.sizes, options_),
                     *device_) {}
 
   Json describe_results() const {
@@ -91,6 +90,16 @@ class Session {
     check_for_fault(executable_, arguments_.fault, nullptr);
   }
 
+  Json tune(double seconds) const {
+    const tune::Outcome outcome = tune::tune(file_, source_, *device_, arguments_,
+                                             {.budget_seconds = seconds, .compilation = options_});
+    const tune::Progress& summary = outcome.summary;
+    return {{"default_ms", summary.default_ms}, {"best_ms", summary.best_ms},
+            {"timed", summary.timed},           {"refused", summary.refused},
+            {"wrong", summary.wrong},           {"seconds", summary.seconds},
+            {"schedule", outcome.schedule}};
+  }
+
  private:
   static Scalar scalar_for(const Port& port, const Json& texts) {
     const std::optional<Scalar> value =
@@ -113,7 +122,7 @@ class Session {
   SourceOptions source_;
   Program program_;
   DeviceArguments arguments_;
-  plan::Specialization specialization_;
+  ResidentOptions options_;
   Executable executable_;
 };
 
@@ -157,6 +166,10 @@ const char* heddle_bench_launch(void* session) {
 /// Waits, and reports a kernel's fault.
 const char* heddle_bench_finish(void* session) {
   return answer([&](Json&) { static_cast<Session*>(session)->finish(); });
+}
+
+const char* heddle_bench_tune(void* session, double seconds) {
+  return answer([&](Json& reply) { reply = static_cast<Session*>(session)->tune(seconds); });
 }
 
 const char* heddle_bench_close(void* session) {

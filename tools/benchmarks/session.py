@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from benchmarks.results import Tuning
 from benchmarks.settings import Choices, Settings
 from benchmarks.workload import ELEMENT_TYPES, Random, Workload
 
@@ -65,6 +66,10 @@ class Session:
         """Waits for the calls so far. Later ones overwrite these tensors."""
         self._ask("finish", self._handle)
         return [array if count is None else array[: count.item()] for array, count in self._results]
+
+    def tune(self, seconds: float) -> Tuning:
+        """Leaves the best plan's results. Later calls still use the default plan."""
+        return Tuning(**self._ask("tune", self._handle, ctypes.c_double(seconds)))
 
     def close(self) -> None:
         self._ask("close", self._handle)

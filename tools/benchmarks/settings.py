@@ -29,6 +29,8 @@ class Settings:
     """`none`, `best`, `quick` or `all`."""
     skipped_libraries: Sequence[str]
     rehearsal: bool
+    tune_seconds: float
+    """The budget of `heddle tune` for each workload; 0 for none."""
     offline_folder: Path | None
     """Holds a folder of offline builds for each workload, if they are to be timed."""
 

@@ -1,6 +1,7 @@
 // The only file that includes CLI11, which is slow to compile.
 
 #include <CLI/CLI.hpp>
+#include <cmath>
 #include <map>
 
 #include "commands.hpp"
@@ -114,6 +115,29 @@ void add_profile_options(CLI::App& command, Options& options) {
       ->type_name("PATH");
 }
 
+void add_tune_options(CLI::App& command, Options& options) {
+  const auto set_budget = [&options](const std::string& text) {
+    const std::optional<Scalar> seconds = parse_scalar(DType::f64, text);
+    if (!seconds || !std::isfinite(seconds->real) || seconds->real < 0)
+      throw CLI::ValidationError("--budget", text + " is not a number of seconds");
+    options.budget_seconds = seconds->real;
+  };
+  const auto set_candidates = [&options](const std::string& text) {
+    const std::optional<Scalar> count = parse_scalar(DType::u16, text);
+    if (!count)
+      throw CLI::ValidationError("--candidates", text + " is not a " + describe_range(DType::u16));
+    options.most_candidates = static_cast<int>(count->integer);
+  };
+  add_call_options(command, options, "gpu (the default), gpu:N or sim (the simulator)");
+  command
+      .add_option_function<std::string>("--budget", set_budget, "How long to search (default: 30)")
+      ->type_name("SECONDS");
+  command
+      .add_option_function<std::string>("--candidates", set_candidates,
+                                        "Stop after running so many")
+      ->type_name("N");
+}
+
 void add_depfile_option(CLI::App& command, Options& options) {
   command
       .add_option("--depfile", options.depfile, "Write a Make rule with the files that were read")
@@ -189,6 +213,8 @@ void add_commands(CLI::App& app, Options& options, Command& chosen) {
                    options, "gpu (the default) or gpu:N");
   add_profile_options(add("profile", profile, "Time each kernel, copy and driver call of a run"),
                       options);
+  add_tune_options(add("tune", tune, "Search for a faster plan, and print it as a schedule"),
+                   options);
   add("devices", devices, "List the GPUs and their limits")
       .add_flag("--json", options.json, "Print a JSON array");
 }

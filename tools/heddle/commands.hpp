@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <limits>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,8 @@ struct Options {
   bool verify = false;
   ResidentOptions resident;
   std::filesystem::path trace_file;
+  double budget_seconds = 30;
+  int most_candidates = std::numeric_limits<int>::max();
 
   Stage stage = Stage::cuda;
   std::string architecture;
@@ -44,6 +47,7 @@ void explain(const Options& options);
 void check(const Options& options);
 void bench(const Options& options);
 void profile(const Options& options);
+void tune(const Options& options);
 void devices(const Options& options);
 
 /// Fills `options` and returns the command to run, or null once it has printed help or the version.

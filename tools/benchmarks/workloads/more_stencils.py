@@ -108,7 +108,7 @@ WORKLOADS = [
         results=["u", "old"],
         reference=repeated(wave_step, WAVE_STEPS),
         peers=[compiled(wave_step, steps=WAVE_STEPS), autotuned(wave_step, steps=WAVE_STEPS)],
-        # Rounding errors travel on as waves, and add up to about 1e-5. A lost step costs 0.1.
+        # Rounding errors travel on as waves, and add up to a few 1e-6. A lost step costs 0.1.
         check=within(absolute=2e-4),
         target=2,
     ),
@@ -127,7 +127,7 @@ WORKLOADS = [
             compiled(gray_scott_step, steps=GRAY_SCOTT_STEPS),
             autotuned(gray_scott_step, steps=GRAY_SCOTT_STEPS),
         ],
-        # The reaction amplifies rounding errors to about 1e-6. A lost step costs over 1e-3.
+        # Rounding errors stay below 1e-6. A lost step costs 1e-2.
         check=within(absolute=1e-4),
         target=2,
     ),
