@@ -26,6 +26,8 @@ constexpr double kBatchMs = 2;
 constexpr double kShortestMs = 1e-6;
 constexpr int kMostCallsPerBatch = 256;
 constexpr int kBatches = 3;
+/// One such call is timing enough.
+constexpr double kLongCallMs = 50;
 /// A candidate whose first call is this much slower than the best is timed no further.
 constexpr double kHopeless = 1.25;
 /// Each move counts as this much slower than the one before it, so that a gain within the noise
@@ -99,8 +101,12 @@ class Search {
   }
 
  private:
+  /// It keeps back what the final rounds will take.
   bool has_time(double for_seconds = 0) const {
-    return seconds_since(start_) + for_seconds < options_.budget_seconds;
+    double round_ms = finalists_.empty() ? 0 : default_->ms * default_->calls_per_batch;
+    for (const auto& finalist : finalists_) round_ms += finalist->ms * finalist->calls_per_batch;
+    return seconds_since(start_) + for_seconds + kFinalRounds * round_ms / 1e3 <
+           options_.budget_seconds;
   }
 
   void start_from_default() {
@@ -231,7 +237,7 @@ class Search {
     candidate.ms = time_batch(candidate);
     // A single call's time includes its launch.
     constexpr double kLaunchMs = 0.05;
-    if (candidate.ms < hopeless_ms + kLaunchMs) {
+    if (candidate.ms < std::min(hopeless_ms + kLaunchMs, kLongCallMs)) {
       candidate.calls_per_batch = static_cast<int>(std::clamp<double>(
           std::ceil(kBatchMs / std::max(candidate.ms, kShortestMs)), 1, kMostCallsPerBatch));
       std::vector<double> times(kBatches);
@@ -254,7 +260,7 @@ class Search {
   Outcome conclude() {
     std::vector<Candidate*> candidates = {default_.get()};
     for (const auto& finalist : finalists_) candidates.push_back(finalist.get());
-    time_again_in_turn(candidates);
+    if (!finalists_.empty()) time_again_in_turn(candidates);
     const Candidate* best = std::ranges::min(candidates, {}, &Candidate::ms);
     if (best->ms >= (1 - kLeastGain) * default_->ms) best = default_.get();
     launch(*best);

@@ -38,7 +38,7 @@ struct Outcome {
   /// It holds the lines of the source options' schedules and placements, and stands in for them.
   std::string schedule;
   bool beats_default = false;
-  /// The two times are from the end, when the best few were timed in turn with the default plan.
+  /// If any plan seemed faster than the default, both times are from timing them again in turn.
   Progress summary;
 };
 
