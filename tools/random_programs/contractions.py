@@ -109,7 +109,7 @@ def contraction(draft: Draft) -> list[Step]:
 
     def produce(scope: Scope, kind: Kind) -> Expr:
         domain, left, right = _operands(scope, form, kind)
-        if draft.chance(0.55):
+        if draft.chance(0.3):
             product = operations.arithmetic("*", left, right, exact=True)
             return reductions.sum_of(domain, product, kind)
         return reductions.reduce_pairs(domain, left, right, kind, "contraction by")
