@@ -24,7 +24,7 @@ const std::vector<Header>& all_headers() {
       {"scalar", {}},
       {"scan", {"scan_tile"}},
       {"shared", {"dynamic_shared"}},
-      {"stream", {"grow_older", "share_"}},
+      {"stream", {"store_cells"}},
       {"texture", {"fetch", "sample_filtered"}}};
   return kHeaders;
 }

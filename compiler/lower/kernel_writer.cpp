@@ -74,10 +74,10 @@ Kernel KernelWriter::run() {
   declare_arguments();
   set_launch_shape();
   declare_shared_memory();
-  if (bins_) clear_bins();
+  open_updates();
   all_axes_.resize(mapping_.axes.size());
   plan_.product ? take_product_tiles() : open_tiles(0);
-  if (bins_) flush_bins();
+  finish_updates();
   kernel_.body = code_.finish();
   drop_unused_arguments();
   return std::move(kernel_);
@@ -227,8 +227,7 @@ KernelWriter::Axis KernelWriter::make_axis(const Value* index, const plan::Sprea
                                               : length.multiple % spread.tile() == 0;
   axis.holds_items = !mapping_.collectives.empty() || mapping_.strategy == plan::Strategy::scan;
   axis.is_always_guarded = length.is_constant() && length.least < spread.tile() &&
-                           length.least % spread.run == 0 && spread.items > spread.run &&
-                           axis.holds_items;
+                           length.least % spread.run == 0 && spread.items > spread.run;
   return axis;
 }
 

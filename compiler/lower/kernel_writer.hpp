@@ -147,6 +147,8 @@ class KernelWriter : private Memory {
   void fill_stage(const plan::Stage& stage, const std::vector<Axis>& axes);
   void fill_slot(const plan::Stage& stage, const Exprs& slot,
                  const std::vector<std::pair<Expr, Expr>>& needed);
+  void open_updates();
+  void finish_updates();
   void clear_bins();
   void flush_bins();
 
@@ -164,6 +166,7 @@ class KernelWriter : private Memory {
   std::map<std::pair<const ir::Value*, Filter>, Expr> textures_;
   std::map<const plan::Stage*, Tile> tiles_;
   Expr bins_;
+  Exprs updates_;  ///< For each target of atomics in global memory.
   Expr product_;
 
   std::vector<Axis> axes_;  ///< Those whose tile has more than one value.

@@ -19,6 +19,13 @@ Expr atomic(WriteMode mode, const Expr& pointer, const Expr& offset, const Expr&
               {address_in(pointer, offset), convert(value, pointer->type)});
 }
 
+Expr functor_of(WriteMode mode) {
+  return call(mode == WriteMode::add   ? "heddle::Sum"
+              : mode == WriteMode::min ? "heddle::Min"
+                                       : "heddle::Max",
+              DType::boolean, {});
+}
+
 /// What leaves a bin as it is.
 Expr identity_of(WriteMode mode, DType type) {
   if (mode != WriteMode::add) return constant(type, ir::far_end(type, mode == WriteMode::min));
@@ -91,17 +98,36 @@ void KernelWriter::write(const Op& write) {
       offset_of(array, write.subscripts(), code_, [&](const Value* v) { return code_[v]; });
   if (op_.mode < WriteMode::add)
     return code_.assign(subscript(pointers_.at(array), {offset}), value);
-  const Expr& pointer = bins_ ? bins_ : pointers_.at(array);
+  if (!bins_) {
+    const Expr& pointer = pointers_.at(array);
+    return code_.evaluate(method(updates_.at(write.number), "add",
+                                 {address_in(pointer, offset), convert(value, pointer->type)}));
+  }
   // Shared memory has an instruction that counts a whole warp's equal keys at once.
   const bool only_counts =
-      bins_ && size_of(bins_->type) == 4 && op_.mode == WriteMode::add && is_constant(value, 1);
-  if (only_counts) return code_.evaluate(atomic(op_.mode, pointer, offset, value));
-  const char* functor = op_.mode == WriteMode::add   ? "heddle::Sum"
-                        : op_.mode == WriteMode::min ? "heddle::Min"
-                                                     : "heddle::Max";
-  code_.evaluate(call("heddle::atomic_update", DType::boolean,
-                      {call(functor, DType::boolean, {}), address_in(pointer, offset),
-                       convert(value, pointer->type)}));
+      size_of(bins_->type) == 4 && op_.mode == WriteMode::add && is_constant(value, 1);
+  if (only_counts) return code_.evaluate(atomic(op_.mode, bins_, offset, value));
+  code_.evaluate(
+      call("heddle::atomic_update", DType::boolean,
+           {functor_of(op_.mode), address_in(bins_, offset), convert(value, bins_->type)}));
+}
+
+void KernelWriter::open_updates() {
+  if (bins_) return clear_bins();
+  if (op_.mode < WriteMode::add) return;
+  for (const Value* target : op_.results) {
+    updates_.push_back(
+        code_.declare({.hint = hint_for(target) + "_updates",
+                       .kind = Variable::Kind::object,
+                       .class_name = "auto"},
+                      {call("heddle::atomic_updates", DType::boolean, {functor_of(op_.mode)},
+                            {type_argument(target->type)})}));
+  }
+}
+
+void KernelWriter::finish_updates() {
+  if (bins_) flush_bins();
+  for (const Expr& updates : updates_) code_.evaluate(method(updates, "finish"));
 }
 
 Expr KernelWriter::address_of_run(const Op& access, const Value* index, const Expr& start) {

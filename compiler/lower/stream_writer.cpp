@@ -142,6 +142,8 @@ void KernelWriter::StreamWriter::take_plane(const Expr& front) {
     step_ = step;
     take_step(sub(front, mul(step, number(stream_.lag))));
   });
+  if (!is_interior_) code_.branch(less(step_count_, number(stream_.steps())), [&] { cut_short(); });
+  store_results(front);
   if (!parity_) return;
   kernel_.barrier();
   code_.assign(parity_, sub(number(1), parity_));
@@ -162,11 +164,6 @@ void KernelWriter::StreamWriter::take_step(const Expr& front) {
     }
   }
   hand_over();
-  code_.branch(equal(step_, last), [&] {
-    for (const Op* op : kernel_.op_.body->ops) {
-      if (op->kind == ir::OpKind::write) store(*op, sub(front, number(stream_.lag)));
-    }
-  });
 }
 
 void KernelWriter::StreamWriter::compute(const Op& statement, const Expr& plane) {
@@ -355,46 +352,65 @@ void KernelWriter::StreamWriter::load(const Value* array, const Expr& cells, con
   });
 }
 
-void KernelWriter::StreamWriter::store(const Op& write, const Expr& plane) {
-  const Value* array = kernel_.array_of(write);
-  const ir::Values& results = stream_.loop->results;
-  const Field& field =
-      stream_
-          .fields[std::ranges::find(results, write.operands[0]->op->operands[0]) - results.begin()];
-  const Expr pointer = kernel_.pointers_.at(array);
+/// Puts what the last step of a short pass gave where a full pass has its results.
+void KernelWriter::StreamWriter::cut_short() {
+  code_.count("step", number(1), number(stream_.steps()), number(1), kUnrollFully,
+              [&](const Expr& step) {
+                for_each_cell([&] {
+                  for (std::size_t at = 0; at < body_.arguments.size(); ++at) {
+                    const Expr result = own_cell(stream_.fields[at], number(stream_.steps()), 0);
+                    code_.assign(result, call("heddle::choose", result->type,
+                                              {equal(step, step_count_),
+                                               own_cell(stream_.fields[at], step, 0), result}));
+                  }
+                });
+              });
+}
+
+void KernelWriter::StreamWriter::store_results(const Expr& front) {
   const std::size_t last = stream_.rank() - 1;
   const auto is_own = [&](std::size_t axis, const Expr& at) {
     const Axis& tile = axes_[axis];
     const Expr is_in_tile = is_inside(sub(at, tile.origin), number(tile.spread.advance()));
     return both(is_in_tile, is_interior_ ? truth(true) : less(at, tile.end));
   };
-  cell_[0] = plane;
+  const Expr steps = is_interior_ ? number(stream_.steps()) : step_count_;
+  cell_[0] = sub(front, mul(steps, number(stream_.lag)));
   for_each_row([&] {
+    cell_[last] = number(0);
     Exprs point;
-    Expr is_wanted = is_own(last, firsts_[last]);
-    for (std::size_t axis = 0; axis < last; ++axis) {
+    Expr is_wanted = truth(true);
+    for (std::size_t axis = 0; axis <= last; ++axis) {
       point.push_back(position(axis));
       is_wanted = both(is_wanted, is_own(axis, point[axis]));
     }
-    point.push_back(firsts_[last]);
-    code_.branch(is_wanted, [&] {
-      const auto value = [&] { return own_cell(field, add(step_, number(1)), 0); };
-      if (alignment_of(array) == 0) {
-        return for_each_column([&] {
-          point.back() = position(last);
-          code_.branch(is_interior_ ? truth(true) : less(point.back(), axes_[last].end), [&] {
-            code_.assign(subscript(pointer, {element_offset(array, point)}), value());
-          });
-        });
-      }
-      const Expr run = code_.declare(
-          {hint_for(array) + "_run", Variable::Kind::state, array->type, {axes_[last].spread.run}});
-      for_each_column([&] { code_.assign(subscript(run, {cell_[last]}), value()); });
-      code_.evaluate(call("heddle::store_run", DType::boolean,
-                          {address_in(pointer, element_offset(array, point)), run},
-                          {number(alignment_of(array))}));
-    });
+
+    const Expr own = number(axes_[last].spread.items);
+    const Expr inside = is_interior_ ? own : smaller(sub(axes_[last].end, point[last]), own);
+    const Expr count =
+        code_.name("count", select(is_wanted, convert(inside, DType::i32), number(0)));
+    for (const Op* op : kernel_.op_.body->ops) {
+      if (op->kind == ir::OpKind::write) store(*op, point, count);
+    }
   });
+}
+
+void KernelWriter::StreamWriter::store(const Op& write, const Exprs& point, const Expr& count) {
+  const Value* array = kernel_.array_of(write);
+  const ir::Values& results = stream_.loop->results;
+  const Field& field =
+      stream_
+          .fields[std::ranges::find(results, write.operands[0]->op->operands[0]) - results.begin()];
+  const Expr first = own_cell(field, number(stream_.steps()), 0);
+  const int bytes = std::max(alignment_of(array), size_of(array->type));
+  // A point outside the array has an offset too, which must not overflow.
+  Expr offset = number(0);
+  for (std::size_t axis = 0; axis < point.size(); ++axis)
+    offset = add(mul(offset, axes_[axis].end), point[axis]);
+  code_.evaluate(call("heddle::store_cells", DType::boolean,
+                      {kernel_.pointers_.at(array), offset,
+                       address_in(first->operands[0], first->operands[1]), count},
+                      {number(axes_.back().spread.items), number(bytes)}));
 }
 
 Expr KernelWriter::StreamWriter::read(const Op& read) {
@@ -424,7 +440,9 @@ Expr KernelWriter::StreamWriter::read_field(const Op& read, std::vector<int> off
     const Expr to = !meets_edge            ? code_[neighbour.border->result()]
                     : neighbour.offset < 0 ? number(0)
                                            : sub(axes_[axis].end, number(1));
-    value = select(equal(add(from, number(offset)), to), read_field(read, offsets), value);
+    const Expr is_there = equal(add(from, number(offset)), to);
+    if (!is_constant(is_there, 0))
+      value = call("heddle::choose", value->type, {is_there, read_field(read, offsets), value});
   }
   return value;
 }

@@ -40,7 +40,9 @@ class KernelWriter::StreamWriter : private Memory {
 
   void take_input(std::size_t carried, const Expr& front);
   void load(const ir::Value* array, const Expr& cells, const Expr& plane);
-  void store(const ir::Op& write, const Expr& plane);
+  void cut_short();
+  void store_results(const Expr& front);
+  void store(const ir::Op& write, const Exprs& point, const Expr& count);
   bool checks_alignment() const;
   Expr are_arrays_aligned() const;
   int alignment_of(const ir::Value* array) const;

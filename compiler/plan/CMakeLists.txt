@@ -4,6 +4,6 @@ heddle_library(plan
           legalize_scatters.cpp map_kernels.cpp merge_siblings.cpp move_scalars.cpp
           normalize_kernels.cpp occupancy.cpp plan.cpp print_plan.cpp requests.cpp sizes.cpp
           choose_for_reductions.cpp choose_for_scans.cpp contraction.cpp prepare_operands.cpp
-          group_axes.cpp main_loops.cpp keep_terms.cpp resources.cpp scans.cpp
+          group_axes.cpp lift_contractions.cpp main_loops.cpp keep_terms.cpp resources.cpp scans.cpp
           fuse_steps.cpp stream.cpp stream_builder.cpp stream_layout.cpp specialize.cpp staging.cpp
   USES heddle_ir)

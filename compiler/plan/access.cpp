@@ -195,7 +195,9 @@ std::int64_t KernelAccesses::rows_of_halo() const {
   }
   std::int64_t halo = 0;
   for (const auto& [array, own] : reads)
-    halo = std::max(halo, spread_of_reads(own, array->rank() - 2, kernel_).value_or(0));
+    halo = std::max(
+        halo, spread_of_reads(own, column_axis(array->shape.size(), array->shape.back()), kernel_)
+                  .value_or(0));
   return halo;
 }
 
@@ -209,6 +211,12 @@ bool reduces_along_rows(const Op& kernel, std::int64_t fewest_terms) {
                            accesses.is_contiguous(access, reduction->body->indices.back());
                   });
          });
+}
+
+std::size_t column_axis(std::size_t rank, const Value* last_extent) {
+  return rank == 3 && last_extent->constant && last_extent->interval.most <= kMostChannels
+             ? 0
+             : rank - 2;
 }
 
 std::optional<std::int64_t> spread_of_reads(const std::vector<const Op*>& reads, std::size_t axis,

@@ -76,6 +76,11 @@ class KernelAccesses {
 /// Whether a reduction in the kernel's body goes along rows that each point has to itself.
 bool reduces_along_rows(const ir::Op& kernel, std::int64_t fewest_terms = kFewestStreamedTerms);
 
+/// A last axis that is no longer than this holds the channels of a point.
+constexpr std::int64_t kMostChannels = 4;
+/// The axis of two or more along which a stencil's thread takes a column of points.
+std::size_t column_axis(std::size_t rank, const ir::Value* last_extent);
+
 /// How far apart the subscripts lie that these reads of one array use on an axis, if they differ
 /// only by constants and by the indices of short loops inside `kernel`.
 std::optional<std::int64_t> spread_of_reads(const std::vector<const ir::Op*>& reads,

@@ -92,7 +92,12 @@ bool is_collective(const Op& op, const LaunchRequest& request) {
            });
   }
   if (is_long(op) || op.uses_tensor_cores) return true;
-  if (request.empty() ? is_streamed(op) || is_contracted(op) : kernel.body->indices.empty())
+  // However short, a row that is also written is written best by neighbouring threads.
+  const bool writes_rows = std::ranges::any_of(kernel.body->ops, [](const Op* other) {
+    return other->kind == ir::OpKind::reduce && other->results.empty();
+  });
+  if (request.empty() ? is_streamed(op, writes_rows ? 2 : kFewestStreamedTerms) || is_contracted(op)
+                      : kernel.body->indices.empty())
     return true;
   const auto is_named = [&](const ir::Value* index) {
     const bool is_an_axis =

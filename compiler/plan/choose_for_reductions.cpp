@@ -24,11 +24,23 @@ bool Chooser::are_rectangular() const {
   });
 }
 
+/// Ranges that are read from an array most likely divide what they index among the points.
+double Chooser::count_terms(const Op& reduction) {
+  const Value* index = reduction.body->indices[0];
+  if (!estimates_.of(index->range.start) && !estimates_.of(index->range.end)) {
+    for (const Access& access : streams_along(index)) {
+      if (access.array->rank() == 1 && !access.is_write())
+        return std::clamp(estimates_.elements(access.array) / std::max(points_, 1.0), 4.0, 0x1p20);
+    }
+  }
+  return estimates_.points(*reduction.body);
+}
+
 void Chooser::choose_for_reduction() {
   const Op& reduction = **std::ranges::max_element(
       collectives_, {}, [&](const Op* op) { return estimates_.points(*op->body); });
   const Value* index = reduction.body->indices[0];
-  const double terms = estimates_.points(*reduction.body);
+  const double terms = count_terms(reduction);
   const auto any_private = [&](const Value* along) {
     return std::ranges::any_of(accesses_.all(), [&](const Access& access) {
       return !access.is_write() && accesses_.varies(access, index) &&
@@ -49,9 +61,7 @@ void Chooser::choose_for_reduction() {
   } else if (shares_all_operands && !has_inner_loops && find_contraction(kernel_)) {
     choose_for_contraction(reduction, terms);
   } else if (shares_all_operands && points_ >= context_.busy_threads() / 8) {
-    mapping_.lanes.items = has_inner_loops ? 32 : 128;
-    mapping_.axes[last()].items = length(last()) < 1024 ? 1 : has_inner_loops ? 2 : 4;
-    choose_for_pairs(terms);
+    choose_for_pairs(reduction, terms, has_inner_loops);
   } else if (points_ < context_.busy_threads()) {
     choose_for_rows(reduction, terms);
   } else {
@@ -67,6 +77,14 @@ void Chooser::choose_for_rows(const Op& reduction, double terms) {
   mapping_.lanes_first = true;
   mapping_.strategy = indices_.empty() ? Strategy::full_reduction : Strategy::row_reduction;
   const int bytes = bytes_per_point(index);
+  if (!are_rectangular()) {
+    // Rows of all lengths keep the most threads busy with one term each.
+    lanes.threads = cover(
+        terms, 2, points_ * kWarp < context_.busy_threads() || terms > 8 * kBlock ? kBlock : kWarp);
+    lanes.items = all_commute() ? cover(terms / lanes.threads / 2, 1, 4) : 1;
+    fill_block(2 * kBlock);
+    return split_to_fill_gpu(terms, 8);
+  }
   if (all_commute()) {
     lanes.run = run_along(index, *reduction.body);
     const double turns = std::min<double>(kBytesInFlight / static_cast<double>(lanes.run * bytes),
@@ -76,7 +94,7 @@ void Chooser::choose_for_rows(const Op& reduction, double terms) {
   const bool has_few_rows = points_ * kBlock < context_.busy_threads();
   lanes.threads = cover(terms / lanes.items, 1, has_few_rows ? 2 * kBlock : kBlock);
   if (all_commute() && !has_few_rows && trip_count(index->range)) fit_row(reduction, terms);
-  if (are_rectangular()) take_several_rows(lanes.items * bytes);
+  take_several_rows(lanes.items * bytes);
   fill_block(kBlock);
   split_to_fill_gpu(terms, 8);
 }
@@ -94,8 +112,12 @@ void Chooser::fit_row(const Op& reduction, double terms) {
   // A row that is a little longer than a power of two gets more items, not twice the threads.
   const double items = 1.5 * std::max(kBytesInFlight / widest, lanes.run);
   const int fewest = cover(terms / lanes.run, 1, std::max(128 / (lanes.run * widest), 8));
-  lanes.threads = cover(terms / std::min(items, 48.0), std::min(fewest, kWarp),
-                        is_used_again ? context_.target.threads_per_block : kBlock);
+  // Half the largest block has registers for more of a row than all of it.
+  constexpr double kLongestRowInRegisters = 2 * kBlock * 100;
+  const int most = !is_used_again                    ? kBlock
+                   : terms <= kLongestRowInRegisters ? 2 * kBlock
+                                                     : context_.target.threads_per_block;
+  lanes.threads = cover(terms / std::min(items, 48.0), std::min(fewest, kWarp), most);
   lanes.items = lanes.run * static_cast<int>(std::ceil(terms / lanes.run / lanes.threads));
 }
 
@@ -123,10 +145,18 @@ void Chooser::choose_for_columns(const Op& reduction, double terms) {
 }
 
 /// All results go through the same terms, which a block stages for them.
-void Chooser::choose_for_pairs(double terms) {
+void Chooser::choose_for_pairs(const Op& reduction, double terms, bool has_inner_loops) {
+  constexpr double kStagedBytes = 16 << 10;
   mapping_.strategy = Strategy::contraction;
-  fill_block(128);
-  split_to_fill_gpu(terms, 1);
+  double bytes = 1;
+  for (const Access& access : accesses_.all()) {
+    if (access.is_write() || !accesses_.varies(access, reduction.body->indices[0])) continue;
+    bytes += size_of(access.array->type) * std::max(estimates_.elements(access.array) / terms, 1.0);
+  }
+  mapping_.lanes.items = cover(std::min(kStagedBytes / bytes, terms), 8, kBlock);
+  mapping_.axes[last()].items = length(last()) < 1024 ? 1 : has_inner_loops ? 2 : 4;
+  fill_block(kBlock);
+  split_to_fill_gpu(terms, 2);
 }
 
 /// A thread reads four neighbouring elements of a stage at once, if those lie along this axis.
@@ -147,19 +177,32 @@ void Chooser::choose_for_contraction(const Op& reduction, double terms) {
   const bool can_split = indices_.size() == 2 && terms >= 1024;
   const bool has_many_tiles = points_ >= 0.7 * 128 * 128 * context_.target.multiprocessors;
   const int side = words == 1 && (has_many_tiles || can_split) ? 8 : words <= 4 ? 4 : 2;
-  const bool is_thin = std::min(length(last()), length(last() - 1)) <= kThinAxis;
-  const std::size_t shorter = length(last()) < length(last() - 1) ? last() : last() - 1;
-  for (const std::size_t axis : {last() - 1, last()}) {
-    Spread& spread = mapping_.axes[axis];
-    if (is_thin && axis == shorter) {
-      spread.items = cover(length(axis), 1, 2 * side);
-    } else {
-      spread.threads = is_thin ? cover(length(axis), kWarp, 128) : 16;
-      spread.items = cover(length(axis) / spread.threads, 1, is_thin ? 2 : side);
-    }
-    spread.run = run_in_stages(reduction, axis, spread.items);
+  Spread& rows = mapping_.axes[last() - 1];
+  Spread& columns = mapping_.axes[last()];
+  const auto spread = [&](std::size_t axis, int threads, int most_items) {
+    const int items = cover(length(axis) / threads, 1, most_items);
+    return Spread{.threads = threads, .items = items, .run = run_in_stages(reduction, axis, items)};
+  };
+  if (length(last()) <= kThinAxis && length(last()) < length(last() - 1)) {
+    columns = spread(last(), 1, 2 * side);
+    rows = spread(last() - 1, cover(length(last() - 1), kWarp, 128), 1);
+    mapping_.lanes.items = 32;
+  } else if (length(last() - 1) <= kThinAxis) {
+    rows = spread(last() - 1, 1, 2 * side);
+    columns = spread(last(), cover(length(last()), kWarp, 128), side / 2);
+    mapping_.lanes.items = 8;
+    // The parts have many rows each, so that joining them is no small job.
+    return split_to_fill_gpu(terms, 0.5);
+  } else {
+    rows = spread(last() - 1, 16, side);
+    columns = spread(last(), 16, side);
+    // Reading along the terms, or computing a stage, takes more registers, which only a smaller
+    // block has.
+    const bool reads_along_terms =
+        rows.run == 1 || columns.run == 1 || contains(kernel_, is_stage_definition);
+    if (reads_along_terms && side == 8) rows = spread(last() - 1, 8, side);
+    mapping_.lanes.items = reads_along_terms || terms < 256 || collectives_.size() > 1 ? 16 : 32;
   }
-  mapping_.lanes.items = 16;
   split_to_fill_gpu(terms, 1);
 }
 
@@ -177,7 +220,7 @@ void Chooser::choose_for_tensor_cores() {
 }
 
 /// Splits the terms into parts, each a block's, if the results alone give too few blocks.
-void Chooser::split_to_fill_gpu(double terms, int waves) {
+void Chooser::split_to_fill_gpu(double terms, double waves) {
   const bool writes_rows =
       std::ranges::any_of(collectives_, [](const Op* op) { return op->results.empty(); });
   if (indices_.size() > 2 || !has_known_ranges(*kernel_.body) || writes_rows) return;

@@ -10,12 +10,8 @@ namespace heddle::plan {
 
 /// Large tiles look back seldom, but each item takes registers.
 int Chooser::scan_items() {
-  constexpr double kWords = 32;
-  const bool keeps_a_value = std::ranges::any_of(kernel_.body->ops, [](const ir::Op* op) {
-    return op->kind == ir::OpKind::branch && op->results.empty();
-  });
-  const auto words = static_cast<double>(record_words(kernel_) + (keeps_a_value ? 1 : 0));
-  return has_long_loop() ? 2 : cover(kWords / words, 2, 32);
+  constexpr double kWords = 64;
+  return has_long_loop() ? 2 : cover(kWords / scan_words(kernel_) / 1.5, 2, 64);
 }
 
 void Chooser::choose_for_row_scan() {
@@ -28,7 +24,7 @@ void Chooser::choose_for_row_scan() {
   });
   row.run = writes_in_place ? run_along(indices_[last()], *kernel_.body) : 1;
   const int most = std::max(scan_items(), row.run);
-  const int turns_of_a_warp = std::max(most / 2 / row.run, 1);
+  const int turns_of_a_warp = std::max(std::min(most / 2, 16) / row.run, 1);
 
   const bool has_enough_rows = points_ / terms * kWarp >= 2 * context_.busy_threads();
   const bool is_short = terms <= static_cast<double>(kWarp) * turns_of_a_warp * row.run;
@@ -40,17 +36,23 @@ void Chooser::choose_for_row_scan() {
     take_several_rows(row.items * bytes_per_point(indices_[last()]));
     return fill_block(kBlock);
   }
-  row.threads = kBlock;
-  row.items = row.run * cover(terms / row.threads / row.run, 1, most / row.run);
+  // Without runs, each item also takes its own address and shuffles. A filter's votes are cheaper.
+  const int turns = writes_in_place ? std::min(most / row.run, 32) : most * 5 / 4;
+  row.threads =
+      most > 32 && row.run > 1 && points_ > 128 * context_.busy_threads() ? kBlock / 2 : kBlock;
   // A single tile needs no records, and so no kernel that clears them.
-  if (longest(indices_[last()]->range) > row.tile()) keep_busy(row);
+  const auto most_terms = static_cast<double>(longest(indices_[last()]->range));
+  const bool is_one_tile = most_terms <= row.threads * row.run * turns;
+  const double tile =
+      is_one_tile ? most_terms : std::min(terms, points_ / context_.target.multiprocessors);
+  row.items = row.run * cover(tile / row.threads / row.run, 1, turns);
 }
 
 void Chooser::choose_for_column_scan(std::size_t axis) {
   mapping_.strategy = Strategy::scan;
   Spread& column = mapping_.axes[axis];
   const double columns = points_ / length(axis);
-  const int most = std::max(scan_items() / 2, 1);
+  const int most = std::clamp(scan_items() / 2, 1, 16);
   if (columns >= context_.busy_threads() / 2 || length(axis) <= most) {
     const int items = cover(length(axis), 1, most);
     mapping_.axes[last()].threads = cover(length(last()), 1, kBlock);
@@ -60,9 +62,10 @@ void Chooser::choose_for_column_scan(std::size_t axis) {
           cover(length(0), 1, std::min(kBlock / static_cast<int>(mapping_.threads()), 64));
     return;
   }
-  const int across = mapping_.axes[last()].threads = cover(length(last()), 1, kWarp);
+  const int across = mapping_.axes[last()].threads =
+      cover(length(last()), 1, length(last()) > 4 * kWarp ? 4 * kWarp : kWarp);
   column.items = 2 * most;
-  column.threads = cover(length(axis) / column.items, 1, kBlock / across);
+  column.threads = cover(length(axis) / column.items, 1, std::max(kBlock / across, 4));
   if (axis + 2 < indices_.size()) column.threads = std::min(column.threads, 64);
   // Where a row is shorter than a sector, a warp must take neighbouring rows.
   column.run = across >= 8 ? column.items : 1;

@@ -122,7 +122,7 @@ void Chooser::choose_for_map() {
   Spread& row = mapping_.axes[last()];
   const Value* index = indices_[last()];
   mapping_.strategy = kernel_.mode == ir::WriteMode::update ? Strategy::map : Strategy::scatter;
-  constexpr std::int64_t kMostChannels = 4;
+
   if (const auto channels = trip_count(index->range);
       indices_.size() > 1 && channels && *channels <= kMostChannels) {
     row.items = row.run = static_cast<int>(std::max<std::int64_t>(*channels, 1));
@@ -154,8 +154,18 @@ void Chooser::choose_for_gather() {
 void Chooser::choose_for_transpose(std::size_t axis) {
   mapping_.strategy = Strategy::transpose;
   Spread& row = mapping_.axes[last()];
-  row = {.threads = cover(length(last()), 1, kWarp), .items = length(last()) >= 64 ? 2 : 1};
-  const int column_threads = cover(length(axis), 1, std::min(kBlock / row.threads, 64));
+  // Rows that start anywhere share their first and last sectors with other tiles, so they are long.
+  const bool is_ragged =
+      indices_[last()]->range.end->interval.multiple % 8 != 0 && length(last()) > 64;
+  row = {.threads = cover(length(last()), 1, kWarp),
+         .items = is_ragged                ? 4
+                  : length(last()) > kWarp ? 2
+                                           : 1};
+  const int threads =
+      is_ragged && length(axis) <= 128 && length(axis) > 64 && bytes_per_point(indices_[axis]) <= 4
+          ? 2 * kBlock
+          : kBlock;
+  const int column_threads = cover(length(axis), 1, std::min(threads / row.threads, 64));
   mapping_.axes[axis] = {.threads = column_threads,
                          .items = cover(length(axis) / column_threads, 1, 8)};
   keep_busy(mapping_.axes[axis]);
@@ -178,14 +188,18 @@ void Chooser::choose_for_stencil() {
     keep_busy(row);
     return fill_block(kBlock);
   }
-  row.threads = cover(length(last()), 1, 128);
-  Spread& column = mapping_.axes[last() - 1];
+  const std::size_t down = column_axis(indices_.size(), indices_[last()]->range.end);
+  const bool has_channels = down + 1 < last();
+  row.threads = has_channels ? static_cast<int>(std::max(length(last()), 1.0))
+                             : cover(length(last()), 1, 128);
+  if (has_channels) mapping_.axes[last() - 1].threads = cover(length(last() - 1), 1, 64);
+  Spread& column = mapping_.axes[down];
   constexpr double kFewReads = 32;
   // A column should be several times as tall as the halo that it also has to read.
   const bool is_heavy = std::ranges::any_of(accesses_.all(), [&](const Access& access) {
     return accesses_.reads_per_point(access.array) > kFewReads;
   });
-  column.items = cover(length(last() - 1), 1,
+  column.items = cover(length(down), 1,
                        accesses_.rows_of_halo() >= kTallHalo ? 32
                        : is_heavy                            ? 8
                                                              : 16);

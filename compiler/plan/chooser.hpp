@@ -40,6 +40,7 @@ class Chooser {
   void choose_for_bins();
 
   // choose_for_reductions.cpp
+  double count_terms(const ir::Op& reduction);
   void choose_for_reduction();
   bool all_commute() const;
   bool are_rectangular() const;
@@ -47,11 +48,11 @@ class Chooser {
   void fit_row(const ir::Op& reduction, double terms);
   void take_several_rows(double bytes_of_one);
   void choose_for_columns(const ir::Op& reduction, double terms);
-  void choose_for_pairs(double terms);
+  void choose_for_pairs(const ir::Op& reduction, double terms, bool has_inner_loops);
   void choose_for_contraction(const ir::Op& reduction, double terms);
   int run_in_stages(const ir::Op& reduction, std::size_t axis, int items);
   void choose_for_tensor_cores();
-  void split_to_fill_gpu(double terms, int waves);
+  void split_to_fill_gpu(double terms, double waves);
 
   // choose_for_scans.cpp
   int scan_items();

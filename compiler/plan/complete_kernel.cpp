@@ -295,6 +295,7 @@ Kernel complete_kernel(const Op& op, Mapping mapping, const Context& context) {
     if (resident_blocks(kernel, context.target) >= wanted) {
       keep_terms(kernel, accesses, context.target);
       if (mapping.strategy == Strategy::contraction) overlap_copies(kernel, context);
+      if (kernel.stream || mapping.looks_back) bound_registers(kernel, context.target);
       kernel.shared_bytes = shared_bytes_of(kernel);
       if (!kernel.stream) find_wide_accesses(kernel, accesses);
       require_textures_to_fit(kernel, context.target.textures);

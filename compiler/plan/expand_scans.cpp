@@ -91,11 +91,15 @@ class ScanExpander : public ir::Rewriter {
     ir::Block* body = build().block({build().up_to(length)}, {name}, [&](const Values& at) {
       const Values found = counted(at);
       when(found[0], [&] { build().write(0, {build().sub(found[2], one)}, found[1]); });
-      when(build().apply(ir::Primitive::equal, {at[0], build().sub(length, one)}),
+      // As a bounds check, the test for the last point vanishes from interior tiles.
+      Value* has_next = build().inside(at[0], build().sub(length, one));
+      when(build().apply(ir::Primitive::bit_not, {has_next}),
            [&] { build().write(1, {}, found[2]); });
       return Values{};
     });
-    return build().scatter(body, {kept, count}, ir::WriteMode::update);
+    Values results = build().scatter(body, {kept, count}, ir::WriteMode::update);
+    results[1]->name = "count";
+    return results;
   }
 
   void when(Value* condition, const std::function<void()>& action) {

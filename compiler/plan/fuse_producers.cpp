@@ -142,7 +142,9 @@ class Decisions {
               1)
         return false;
       times *=
-          1 + static_cast<double>(*halo) / (axis + 2 == array->shape.size() ? kRowsInAColumn : 1);
+          1 +
+          static_cast<double>(*halo) /
+              (axis == column_axis(array->shape.size(), array->shape.back()) ? kRowsInAColumn : 1);
     }
     const double cost = work_[array].cost;
     return cost * times_read(array) <= kLargestInlinedCost &&

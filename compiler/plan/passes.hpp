@@ -35,6 +35,9 @@ ir::Function expand_scans(const ir::Function& function);
 /// Turns loops of stencils, and long chains of them, into streamed stencils.
 ir::Function fuse_steps(const ir::Function& function, Context& context);
 
+/// Stores a long contraction that stands inside another reduction, so that it can be tiled.
+ir::Function lift_contractions(const ir::Function& function, const Context& context);
+
 /// Rewrites the scatters that threads cannot perform directly on their target.
 ir::Function legalize_scatters(const ir::Function& function);
 

@@ -38,6 +38,7 @@ Plan plan_or_refuse(const ir::Function& source, const Specialization& specializa
   function = legalize_scatters(function);
   function = move_scalars_to_device(function, context);
   function = fuse(std::move(function), context);
+  function = lift_contractions(function, context);
   function = fuse_rows(function, context);
   function = normalize_kernels(function);
   function = prepare_operands(function, context);

@@ -1,6 +1,6 @@
 // Gives the operands of contractions the form that their main loops want. For tensor cores, a
-// factor that is computed, transposed or misaligned is stored first. For the others, a read whose
-// subscripts bound no box becomes a stage of its own, over the terms and the rows or columns.
+// factor that is computed, transposed or misaligned is stored first. For the others that happens
+// only where it costs little. Else a read whose subscripts bound no box becomes a stage of its own.
 
 #include <algorithm>
 
@@ -33,16 +33,17 @@ class OperandPreparer : public ir::Rewriter {
       return {build().read(found->second.array, mapped(found->second.indices))};
     if (build().is_per_element() || op.kind != OpKind::scatter || !can_prepare(op)) return copy(op);
     const std::optional<Factors> factors = find_factors(op, *reduction_);
-    return factors && suits_tensor_cores(*factors) ? multiply_packed(*factors) : stage_reads();
+    return factors && suits_tensor_cores(*factors) ? multiply_packed(*factors) : rearrange_reads();
   }
 
   bool can_prepare(const Op& op) {
     const std::optional<Contraction> contraction = find_contraction(op);
     const LaunchRequest request = launch_request_of(op.results);
-    const bool is_ours =
+    if (!contraction || scan_axis(op) || contains(op, is_stage_definition)) return false;
+    // A stage must fit in shared memory, which a launch that was written without one need not
+    // allow.
+    may_define_stages_ =
         request.empty() || names_index(request, "row") || names_index(request, "column");
-    if (!contraction || !is_ours || scan_axis(op) || contains(op, is_stage_definition))
-      return false;
     kernel_ = &op;
     reduction_ = contraction->reduction;
     const Values& indices = op.body->indices;
@@ -89,42 +90,46 @@ class OperandPreparer : public ir::Rewriter {
            packed_bytes <= static_cast<double>(context_.target.memory) / 8;
   }
 
-  /// The factor's values, with each row padded with zeros to `length`.
-  Value* pack(Value* factor, Value* index, Value* length) {
-    const Values outer = with_batch(index);
+  /// The length of a row of so many elements, padded to 16 bytes.
+  Value* padded(Value* length, DType type) {
+    Value* step = build().integer(kWidestAccess / size_of(type));
+    if (length->interval.multiple % *step->as_integer() == 0) return length;
+    return build().mul(build().ceil_div(length, step), step);
+  }
+
+  /// A kernel that stores one of the reduction's values over these indices. Zeros pad each row.
+  Value* pack(Value* value, const Values& indices, std::string name) {
     Values shape;
-    for (const Value* one : outer) shape.push_back(mapped(one->range.end));
-    shape.push_back(length);
-    Value* target = build().undefined(factor->type, shape);
+    for (const Value* index : indices) shape.push_back(mapped(index->range.end));
+    Value* length = std::exchange(shape.back(), padded(shape.back(), value->type));
+    Value* target = build().undefined(value->type, shape);
     build().open_block();
     Values point;
-    for (const Value* one : outer)
-      point.push_back(build().add_index(mapped(one->range), one->name));
-    map(outer, point);
-    point.push_back(build().add_index(build().up_to(length), term_index()->name));
-    map(term_index(), point.back());
-    Value* is_real = build().less(point.back(), mapped(term_index()->range.end));
+    for (const Value* index : indices)
+      point.push_back(build().add_index(build().up_to(shape[point.size()]), index->name));
+    map(indices, point);
+    Value* is_real = build().less(point.back(), length);
     build().write(0, point,
-                  build().guarded(is_real, factor->type, [&] { return recompute(factor); }));
+                  build().guarded(is_real, value->type, [&] { return recompute(value); }));
     Value* packed = build().scatter(build().close_block({}), {target}, ir::WriteMode::update)[0];
-    packed->name = index == row_index() ? "packed_rows" : "packed_columns";
-    place(build().function(), packed, ir::Space::global, "tensor cores read aligned rows of terms");
+    packed->name = std::move(name);
+    place(build().function(), packed, ir::Space::global,
+          "a contraction reads it faster in this layout");
     return packed;
   }
 
   Values multiply_packed(const Factors& factors) {
-    Value* step = build().integer(kWidestAccess / size_of(factors.of_row->type));
-    Value* terms = mapped(term_index()->range.end);
-    Value* length = terms->interval.multiple % *step->as_integer() == 0
-                        ? terms
-                        : build().mul(build().ceil_div(terms, step), step);
+    Value* length = padded(mapped(term_index()->range.end), factors.of_row->type);
     const std::array sides = {std::pair(factors.of_row, row_index()),
                               std::pair(factors.of_column, column_index())};
     std::array<Value*, 2> packed{};
     for (std::size_t side = 0; side < sides.size(); ++side) {
       const auto& [factor, index] = sides[side];
-      if (packed_array(factor, index, *reduction_, context_.specialization.is_aligned) == nullptr)
-        packed[side] = pack(factor, index, length);
+      if (packed_array(factor, index, *reduction_, context_.specialization.is_aligned) != nullptr)
+        continue;
+      Values indices = with_batch(index);
+      indices.push_back(term_index());
+      packed[side] = pack(factor, indices, side == 0 ? "packed_rows" : "packed_columns");
     }
 
     const auto product = [&](const Values& at) {
@@ -156,27 +161,60 @@ class OperandPreparer : public ir::Rewriter {
     return build().scatter(build().close_block({}), mapped(kernel_->operands), kernel_->mode);
   }
 
-  Values stage_reads() {
+  /// The index, of the rows or the columns, of a read that follows the terms and just one of them.
+  Value* side_of(const Access& access, KernelAccesses& accesses) const {
+    if (access.op->parent != reduction_->body || access.is_write() ||
+        !accesses.varies(access, term_index()))
+      return nullptr;
+    const bool is_of_row = accesses.dependents_of(row_index()).contains(access.op->result());
+    if (is_of_row == accesses.dependents_of(column_index()).contains(access.op->result()))
+      return nullptr;
+    return is_of_row ? row_index() : column_index();
+  }
+
+  /// The main loop is fastest on aligned rows that each hold one term for many results. Storing an
+  /// operand so costs little if the other side is long.
+  bool is_worth_storing(const Access& access, Value* side, KernelAccesses& accesses) {
+    constexpr double kLongSide = 1024;
+    const Value* other = side == row_index() ? column_index() : row_index();
+    const int run = kWidestAccess / size_of(access.array->type);
+    const bool is_ideal = is_affine(*access.op) && accesses.is_contiguous(access, side) &&
+                          access.array->shape.back()->interval.multiple % run == 0;
+    const double elements = estimates_.points(*kernel_->body) / estimates_.length(other->range) *
+                            estimates_.length(term_index()->range);
+    return !is_ideal && context_.specialization.is_aligned &&
+           estimates_.length(other->range) >= kLongSide &&
+           estimates_.length(side->range) >= kLongSide / 8 &&
+           elements * size_of(access.array->type) <=
+               static_cast<double>(context_.target.memory) / 16;
+  }
+
+  Values rearrange_reads() {
     KernelAccesses accesses(*kernel_);
+    std::map<const Op*, StandIn> stand_ins;
+    for (const Access& access : accesses.all()) {
+      Value* side = side_of(access, accesses);
+      if (side == nullptr || !is_worth_storing(access, side, accesses)) continue;
+      Values indices = with_batch(term_index());
+      indices.push_back(side);
+      stand_ins[access.op] = {pack(access.op->result(), indices, access.array->name + "_packed"),
+                              indices};
+    }
     build().open_block();
     const Values point = add_indices(*kernel_->body);
-    std::map<const Op*, StandIn> stages;
     for (const Access& access : accesses.all()) {
-      const bool is_of_row = accesses.varies(access, row_index());
-      const bool is_one_sided = is_of_row != accesses.varies(access, column_index());
-      if (access.op->parent != reduction_->body || access.is_write() || !is_one_sided ||
-          !accesses.varies(access, term_index()) || is_affine(*access.op))
+      Value* side = side_of(access, accesses);
+      if (side == nullptr || stand_ins.contains(access.op) || is_affine(*access.op) ||
+          !may_define_stages_)
         continue;
       // Neighbouring threads fill neighbouring slots, so those should be neighbours in memory.
-      Values indices = with_batch(is_of_row ? row_index() : column_index());
+      Values indices = with_batch(side);
       indices.insert(indices.end() - (accesses.is_contiguous(access, term_index()) ? 0 : 1),
                      term_index());
-      const ir::ValueSet& other = accesses.dependents_of(is_of_row ? column_index() : row_index());
-      if (!other.contains(access.op->result()))
-        stages[access.op] = {define_stage(*access.op, indices), indices};
+      stand_ins[access.op] = {define_stage(*access.op, indices), indices};
     }
     map(kernel_->body->indices, point);
-    stand_ins_ = std::move(stages);
+    stand_ins_ = std::move(stand_ins);
     rewrite_block(*kernel_->body);
     return close_kernel();
   }
@@ -210,6 +248,7 @@ class OperandPreparer : public ir::Rewriter {
   Estimates estimates_;
   const Op* kernel_ = nullptr;
   const Op* reduction_ = nullptr;
+  bool may_define_stages_ = false;
   std::map<const Op*, StandIn> stand_ins_;
 };
 

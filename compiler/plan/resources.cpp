@@ -43,7 +43,7 @@ int estimate_registers(const Kernel& kernel) {
   std::int64_t words = 0;
   for (const ir::Op* reduction : mapping.collectives)
     words += mapping.items() * words_of(reduction->results);
-  words += mapping.items() * record_words(*kernel.op);
+  words += mapping.items() * scan_words(*kernel.op);
   for (const Stage& stage : kernel.stages) {
     if (stage.space == ir::Space::registers) words += stage.slots() * words_in(stage.array->type);
   }
@@ -66,6 +66,15 @@ int resident_blocks(const Kernel& kernel, const DeviceLimits& target) {
   const int registers = std::min(estimate_registers(kernel), register_limit(target, threads));
   const auto shared = static_cast<int>(std::min<std::int64_t>(kernel.shared_bytes, 1 << 30));
   return occupancy(target, static_cast<int>(threads), registers, shared).blocks_per_multiprocessor;
+}
+
+void bound_registers(Kernel& kernel, const DeviceLimits& target) {
+  constexpr int kBound = 128;
+  const int registers = estimate_registers(kernel);
+  if (registers > kBound || registers < kBound * 3 / 4) return;
+  const auto threads = static_cast<int>(kernel.mapping.threads());
+  kernel.least_blocks = occupancy(target, threads, kBound, static_cast<int>(kernel.shared_bytes))
+                            .blocks_per_multiprocessor;
 }
 
 std::int64_t exchange_bytes(const std::vector<const ir::Op*>& ops, std::int64_t slots) {

@@ -15,6 +15,10 @@ int register_limit(const DeviceLimits& target, std::int64_t threads, int blocks 
 /// By the occupancy model, with the estimated registers.
 int resident_blocks(const Kernel& kernel, const DeviceLimits& target);
 
+/// A kernel that needs nearly 128 registers loses a quarter of its warps or more to a few too many,
+/// which the CUDA compiler takes unless told not to.
+void bound_registers(Kernel& kernel, const DeviceLimits& target);
+
 /// What threads need to exchange the totals of these reductions or scans through `slots` slots.
 /// Combiners that need as many bytes share them.
 std::int64_t exchange_bytes(const std::vector<const ir::Op*>& ops, std::int64_t slots);

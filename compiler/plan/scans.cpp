@@ -51,6 +51,28 @@ std::int64_t record_words(const ir::Op& kernel) {
   return words;
 }
 
+int scan_words(const ir::Op& kernel) {
+  const std::vector<const ir::Op*> scans = scans_of(kernel);
+  if (scans.empty()) return 0;
+  ir::Values terms;
+  for (const ir::Op* scan : scans) std::ranges::copy(scan->body->yields, std::back_inserter(terms));
+  const ir::OpSet before = ir::slice(terms, *kernel.body);
+  ir::Values later;
+  for (const ir::Op* op : kernel.body->ops) {
+    if (op->kind != ir::OpKind::running && !before.contains(op))
+      std::ranges::copy(free_values(*op), std::back_inserter(later));
+  }
+  // What was read for the terms and is needed again stays too.
+  const auto is_total = [](const ir::Value* value) {
+    return value->op->kind == ir::OpKind::running;
+  };
+  const auto is_kept = [&](const ir::Op* op) {
+    return op->kind == ir::OpKind::read && before.contains(op);
+  };
+  return static_cast<int>(record_words(kernel) +
+                          std::ranges::count_if(ir::slice(later, *kernel.body, is_total), is_kept));
+}
+
 std::int64_t scan_scratch_bytes(const ir::Op& kernel, const Mapping& mapping) {
   const std::optional<std::size_t> axis = scan_axis(kernel);
   if (!axis || mapping.axes[*axis].group == mapping.axes[*axis].threads) return 0;

@@ -22,6 +22,8 @@ void settle_scan(const ir::Op& kernel, Mapping& mapping);
 /// The 64-bit words that a tile leaves for later ones, for each of its lines.
 std::int64_t record_words(const ir::Op& kernel);
 
+/// The registers that a thread holds for each item while the block scans.
+int scan_words(const ir::Op& kernel);
 /// The shared memory through which a block's stretches exchange their totals.
 std::int64_t scan_scratch_bytes(const ir::Op& kernel, const Mapping& mapping);
 

@@ -19,8 +19,9 @@ using ir::Value;
 
 /// A GPU does about this many simple instructions while it moves one byte of device memory.
 constexpr double kCostOfAByte = 10;
-/// More leave too few warps to hide their waits.
-constexpr int kMostRegisters = 128;
+/// Past the first, the warps are too few to hide all their waits, and past the second, most.
+constexpr int kFewRegisters = 128;
+constexpr int kMostRegisters = 168;
 
 int prefetch_of(const Stream& stream) {
   return stream.rank() == 1 ? 0 : stream.rank() == 2 ? 3 : 1;
@@ -103,7 +104,8 @@ int resident_tiles(const Stream& stream, const Mapping& mapping, int steps,
 /// should be many, as long as the GPU has blocks enough.
 int choose_stretch(const Stream& stream, const Mapping& mapping, Estimates& estimates,
                    const Context& context) {
-  constexpr double kWaves = 2;
+  // The part of a block's time for which the GPU runs empty at the end.
+  constexpr double kTail = 0.3;
   const ir::Values& shape = stream.loop->operands[0]->shape;
   const auto extent = [&](std::size_t axis) {
     return std::max(estimates.of(shape[axis]).value_or(1), 1.0);
@@ -114,9 +116,8 @@ int choose_stretch(const Stream& stream, const Mapping& mapping, Estimates& esti
   const double room = std::max(resident_tiles(stream, mapping, stream.steps(), context.target), 1) *
                       static_cast<double>(context.target.multiprocessors);
   const double extra = stream.steps() * (stream.reach[0].before + stream.lag) + prefetch_of(stream);
-  const double wanted =
-      std::max({planes / room / kWaves, std::min(4 * extra, 2 * planes / room), 4.0});
-  const double stretches = std::max(std::floor(extent(0) / wanted), 1.0);
+  const double wanted = std::max(std::sqrt(planes / room * extra / kTail), 2.0);
+  const double stretches = std::max(std::round(extent(0) / wanted), 1.0);
   return static_cast<int>(std::min(std::ceil(extent(0) / stretches), 1024.0));
 }
 
@@ -167,15 +168,17 @@ int choose_steps(const Stream& stream, int most, Estimates& estimates, const Con
   int best = 0;
   for (int steps = 1; steps <= std::min(most, kMostSteps); ++steps) {
     const double share = set_halos(mapping, stream, steps);
-    const int registers =
-        steps == 1 ? register_limit(context.target, mapping.threads()) * 3 / 4 : kMostRegisters;
-    if (share <= 0 || stream_registers(stream, mapping, steps) > registers ||
+    const int registers = stream_registers(stream, mapping, steps);
+    if (share <= 0 ||
+        registers > (mapping.threads() > kWarp && steps > 2 ? kFewRegisters : kMostRegisters) ||
         resident_tiles(stream, mapping, steps, context.target) < 1 || steps * work > kLargestCode)
       break;
     // Memory and arithmetic overlap, but not wholly.
     const double cost =
-        std::hypot(bytes_moved(stream) * kCostOfAByte / steps / std::sqrt(share), work / share);
-    if (cost < least) std::tie(least, best) = std::pair(cost, steps);
+        std::hypot(bytes_moved(stream) * kCostOfAByte / steps / std::sqrt(share), work / share) *
+        (registers > kFewRegisters ? 1.2 : 1);
+    // Each further step also adds to the code, and to the planes that a block computes in vain.
+    if (cost < least * (1 - 0.02 * (steps - best))) std::tie(least, best) = std::pair(cost, steps);
   }
   return best;
 }
@@ -219,7 +222,7 @@ void plan_stream(Kernel& kernel) {
 }
 
 int stream_registers(const Stream& stream, const Mapping& mapping, int steps) {
-  constexpr int kWorkingRegisters = 24;
+  const auto working = static_cast<int>(20 + std::min(step_cost(stream), 32.0) * 3 / 4);
   const std::int64_t cells = mapping.items() / (stream.rank() > 1 ? mapping.axes[0].items : 1);
   std::int64_t planes = 2;
   for (const Field& field : stream.fields) {
@@ -231,7 +234,7 @@ int stream_registers(const Stream& stream, const Mapping& mapping, int steps) {
       planes += steps * (field.depth - 1 - *field.column_age) * field.margins.back().total() /
                 (2 * mapping.axes.back().items);
   }
-  return static_cast<int>(std::min<std::int64_t>(kWorkingRegisters + planes * cells, 1 << 20));
+  return static_cast<int>(std::min<std::int64_t>(working + planes * cells, 1 << 20));
 }
 
 std::int64_t stream_shared_bytes(const Stream& stream, const Mapping& mapping, int steps) {

@@ -103,6 +103,8 @@ std::vector<std::string> common_options(std::string_view source) {
   std::vector<std::string> options = {"--std=c++20"};
   // NVRTC's own cache would only repeat Heddle's, and it starts the driver.
   if constexpr (CUDA_VERSION >= 13000) options.emplace_back("--no-cache");
+  // Kernels use neither texture functions nor the device runtime, which take long to declare.
+  if constexpr (CUDA_VERSION >= 12040) options.emplace_back("--minimal");
   // Imported code may hold generic lambdas, which NVRTC would take for host functions.
   if (source.find("namespace heddle_import") != std::string_view::npos)
     options.emplace_back("--device-as-default-execution-space");

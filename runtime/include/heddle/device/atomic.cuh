@@ -78,4 +78,29 @@ __device__ __forceinline__ void atomic_update([[maybe_unused]] F combine, T* tar
   if constexpr (kSame<F, Max>) atomic_max(target, value);
 }
 
+/// A thread's updates with Sum, Min or Max. Those in a row that aim at one element become one.
+template <class F, class T>
+class Updates {
+ public:
+  __device__ __forceinline__ void add(T* target, T value) {
+    if (target == target_) return F()(value_, value);
+    finish();
+    target_ = target;
+    value_ = value;
+  }
+
+  __device__ __forceinline__ void finish() const {
+    if (target_ != nullptr) atomic_update(F(), target_, value_);
+  }
+
+ private:
+  T* target_ = nullptr;
+  T value_ = {};
+};
+
+template <class T, class F>
+__device__ __forceinline__ Updates<F, T> atomic_updates(F) {
+  return {};
+}
+
 }  // namespace heddle

@@ -161,6 +161,9 @@ template <class Thread, class F, class... S>
 __device__ __forceinline__ void look_back(Thread thread, Chain chain, F& combine, S&... each) {
   u64* words = chain.record;
   if (thread.place == 0) (publish(words, kOwnTotal, each.total), ...);
+  // Looking before the neighbours can have published only slows their stores down.
+  constexpr unsigned kNanoseconds = 1400;
+  if (chain.tile > 0) pause(kNanoseconds);
   bool is_complete = false;
   for (i64 back = Thread::kWidth - int(thread.place);; back += Thread::kWidth) {
     ((each.mine = each.identity), ...);

@@ -55,10 +55,7 @@ __device__ __forceinline__ T load_relaxed(const T* from) {
 }
 
 /// Belongs in every polling loop, to leave the memory system to the blocks that are awaited.
-__device__ __forceinline__ void pause() {
-  constexpr unsigned kNanoseconds = 32;
-  __nanosleep(kNanoseconds);
-}
+__device__ __forceinline__ void pause(unsigned nanoseconds = 32) { __nanosleep(nanoseconds); }
 
 #else  // These are the only places where the simulator lets another block run.
 
@@ -81,7 +78,9 @@ T load_relaxed(const T* from, sim::Site site = sim::Site::here()) {
   return *from;
 }
 
-inline void pause(sim::Site site = sim::Site::here()) { sim::give_way(sim::Signal::pause, site); }
+inline void pause(unsigned /*nanoseconds*/ = 0, sim::Site site = sim::Site::here()) {
+  sim::give_way(sim::Signal::pause, site);
+}
 
 #endif
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "heddle/device/combine.cuh"
+#include "heddle/device/run.cuh"
 
 namespace heddle {
 namespace detail {
@@ -18,7 +19,72 @@ __device__ __forceinline__ void copy_cells(T (&to)[N], const T (&from)[N]) {
   for (int at = 0; at < N; ++at) copy_cells(to[at], from[at]);
 }
 
+#ifndef HEDDLE_SIMULATOR
+#define HEDDLE_STORE_IF(type, values, ...)                                               \
+  asm volatile("{ .reg .pred wanted; setp.ne.u32 wanted, %0, 0; @wanted st.global." type \
+               " [%1], " values "; }"                                                    \
+               :                                                                         \
+               : "r"(u32(is_wanted)), "l"(__cvta_generic_to_global(to)), __VA_ARGS__)
+
+template <int Bytes>
+__device__ __forceinline__ void store_if(bool is_wanted, void* to, const void* from) {
+  u32 words[4] = {};
+  memcpy(words, from, Bytes);
+  if constexpr (Bytes == 1) HEDDLE_STORE_IF("u8", "%2", "r"(words[0]));
+  if constexpr (Bytes == 2) HEDDLE_STORE_IF("u16", "%2", "r"(words[0]));
+  if constexpr (Bytes == 4) HEDDLE_STORE_IF("u32", "%2", "r"(words[0]));
+  if constexpr (Bytes == 8) HEDDLE_STORE_IF("v2.u32", "{%2, %3}", "r"(words[0]), "r"(words[1]));
+  if constexpr (Bytes == 16)
+    HEDDLE_STORE_IF("v4.u32", "{%2, %3, %4, %5}", "r"(words[0]), "r"(words[1]), "r"(words[2]),
+                    "r"(words[3]));
+}
+
+#undef HEDDLE_STORE_IF
+#else
+template <int Bytes>
+void store_if(bool is_wanted, void* to, const void* from) {
+  if (!is_wanted) return;
+  expect_aligned<Bytes>(to);
+  memcpy(to, from, Bytes);
+}
+#endif
+
 }  // namespace detail
+
+// Given a branch in the unrolled steps, the CUDA compiler copies the code after it for both
+// outcomes, again and again. So these two decide without one.
+
+template <class T>
+__device__ __forceinline__ T choose(bool condition, T if_true, T if_false) {
+#ifdef HEDDLE_SIMULATOR
+  return condition ? if_true : if_false;
+#else
+  using namespace detail;
+  auto bits = bit_cast<Unsigned<T> >(pack(if_true));
+  const auto other = bit_cast<Unsigned<T> >(pack(if_false));
+  if constexpr (sizeof(T) == 8) {
+    asm("{ .reg .pred holds; setp.ne.u32 holds, %2, 0; selp.b64 %0, %0, %1, holds; }"
+        : "+l"(bits)
+        : "l"(other), "r"(u32(condition)));
+  } else {
+    asm("{ .reg .pred holds; setp.ne.u32 holds, %2, 0; selp.b32 %0, %0, %1, holds; }"
+        : "+r"(bits)
+        : "r"(other), "r"(u32(condition)));
+  }
+  return unpack<T>(bit_cast<decltype(pack(if_true))>(bits));
+#endif
+}
+
+/// Stores the first `count` of `Own` cells, in accesses of `Bytes`, to which they are aligned.
+template <int Own, int Bytes, class T, class Index>
+__device__ __forceinline__ void store_cells(T* array, Index offset, const T* cells, int count) {
+  constexpr int kRun = Bytes / sizeof(T);
+#pragma unroll
+  for (int at = 0; at < Own; at += kRun) {
+    auto* to = reinterpret_cast<T*>(reinterpret_cast<u64>(array) + (u64(offset) + at) * sizeof(T));
+    detail::store_if<Bytes>(at < count, to, cells + at);
+  }
+}
 
 /// Drops the oldest plane. Once the loop around it is unrolled, this only renames registers.
 template <class Plane, int Steps, int Ages>
