@@ -21,7 +21,7 @@ using ir::Value;
 constexpr double kCostOfAByte = 10;
 /// Past the first, the warps are too few to hide all their waits, and past the second, most.
 constexpr int kFewRegisters = 128;
-constexpr int kMostRegisters = 168;
+constexpr int kMostRegisters = 156;
 
 int prefetch_of(const Stream& stream) {
   return stream.rank() == 1 ? 0 : stream.rank() == 2 ? 3 : 1;
