@@ -17,8 +17,9 @@ std::span<const Header> embedded_headers();
 /// A SHA-256 of their names and texts, in hexadecimal.
 std::string_view embedded_headers_digest();
 
-/// Replaces each `#include "heddle/..."` line by that header's text, recursively and once each,
-/// without its `#pragma once`. Throws an Error for a header that is not among `headers`.
+/// Replaces each `#include "heddle/..."` line by that header's text, recursively and without its
+/// `#pragma once`. The compiler sees each at most once, whichever `#if` branches it takes.
+/// Throws an Error for a header that is not among `headers`.
 std::string paste_headers(std::string_view source,
                           std::span<const Header> headers = embedded_headers());
 

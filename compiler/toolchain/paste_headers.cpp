@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 #include <set>
+#include <vector>
 
 #include "heddle/error.hpp"
 #include "toolchain/embedded_headers.hpp"
@@ -37,6 +38,15 @@ std::string_view take_line(std::string_view& text) {
   return line;
 }
 
+std::string guarded(std::string_view name, const std::string& text) {
+  std::string macro(name);
+  std::ranges::replace(macro, '/', '_');
+  std::ranges::replace(macro, '.', '_');
+  return fmt::format("#ifndef HAS_{0}\n#define HAS_{0}\n{1}#endif\n", macro, text);
+}
+
+/// The preprocessor may skip a header that is pasted inside an `#if`. So an include after that
+/// branch pastes it again, and both copies get a guard.
 class Paster {
  public:
   explicit Paster(std::span<const Header> headers) : headers_(headers) {}
@@ -48,6 +58,7 @@ class Paster {
       if (const auto name = included_heddle_header(line)) {
         expanded += expand_header(*name);
       } else if (!is_header || !is_pragma_once(line)) {
+        follow_conditions(line);
         expanded += line;
       }
     }
@@ -55,6 +66,17 @@ class Paster {
   }
 
  private:
+  using Names = std::set<std::string_view>;
+
+  void follow_conditions(std::string_view line) {
+    if (!consume(line, "#")) return;
+    if (consume(line, "if")) return before_conditions_.push_back(pasted_);
+    const bool is_end = consume(line, "endif");
+    if (before_conditions_.empty() || !(is_end || consume(line, "el"))) return;
+    pasted_ = before_conditions_.back();
+    if (is_end) before_conditions_.pop_back();
+  }
+
   std::string expand_header(std::string_view name) {
     const auto header = std::ranges::find(headers_, name, &Header::name);
     if (header == headers_.end()) {
@@ -62,13 +84,16 @@ class Paster {
                   fmt::format("the header '{}' is not built into Heddle", name));
     }
     if (!pasted_.insert(header->name).second) return "";
+    if (!before_conditions_.empty()) guarded_.insert(header->name);
     std::string text = expand(header->text, /*is_header=*/true);
     if (!text.ends_with('\n')) text += '\n';
-    return text;
+    return guarded_.contains(header->name) ? guarded(name, text) : text;
   }
 
   std::span<const Header> headers_;
-  std::set<std::string_view> pasted_;
+  Names pasted_;                          ///< Those that the current line is sure to see.
+  std::vector<Names> before_conditions_;  ///< What `pasted_` was at each open `#if`.
+  Names guarded_;
 };
 
 }  // namespace
