@@ -86,7 +86,7 @@ std::vector<std::string> device_includes(const lower::Lowered& lowered, const Pr
 }
 
 void print_launcher(const lower::Lowered& lowered, Printer& printer) {
-  const lower::Launcher launcher = lower::lower_launcher(lowered);
+  const lower::Launcher launcher = lower::lower_launcher(lowered, true);
   printer.line("namespace hd {");
   printer.line("");
   if (!lowered.constant_symbols.empty())
@@ -163,7 +163,7 @@ Section emit_section(const lower::Lowered& lowered, std::string_view device_cond
     print_kernel(kernel, "", printer);
     section.text += with_body_only_if(printer.take(), device_condition);
   }
-  const lower::Launcher launcher = lower::lower_launcher(lowered);
+  const lower::Launcher launcher = lower::lower_launcher(lowered, false);
   printer.function("void launch", launcher.parameters, launcher.body, false);
   section.text += printer.take();
   section.includes = device_includes(lowered, printer);

@@ -34,6 +34,7 @@ std::unique_ptr<Module> CompiledProgram::load(Device& device) const {
 
 plan::Specialization specialization_for(const ir::Function& function, const EmitOptions& options) {
   plan::Specialization specialization = plan::any_sizes(function);
+  specialization.is_aligned = options.aligned;
   for (const auto& [name, value] : options.sizes) {
     const auto size = std::ranges::find(function.sizes, name);
     if (size == function.sizes.end()) {

@@ -31,6 +31,7 @@ struct EmitOptions {
   std::map<std::string, std::int64_t> sizes;  ///< Fixed sizes; the others stay symbolic.
   bool standalone = false;                    ///< Paste in the Heddle headers that the file uses.
   bool line_info = false;  ///< Mark each line of a kernel with its line in the source.
+  bool aligned = false;    ///< Every array starts on 16 bytes.
 };
 
 /// Checks every function of a file, and returns the warnings as text. Throws for errors.

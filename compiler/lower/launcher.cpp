@@ -55,8 +55,9 @@ class LauncherWriter {
   explicit LauncherWriter(const Lowered& lowered)
       : lowered_(lowered), function_(lowered.plan->function) {}
 
-  Launcher run() {
+  Launcher run(bool checks_alignment) {
     declare_parameters();
+    if (checks_alignment) check_alignment();
     if (const Fetch* fetch = first_fetch(lowered_.steps)) refuse_capture(*fetch);
     const auto workspace = std::make_shared<Variable>(object("workspace", "heddle::CudaWorkspace"));
     workspace_ = use(workspace);
@@ -107,6 +108,18 @@ class LauncherWriter {
             add_parameter({result.name + "_count", Variable::Kind::output, DType::i64}));
     }
     stream_ = add_parameter(object("stream", "cudaStream_t"));
+  }
+
+  /// Only a plan that counts on it.
+  void check_alignment() {
+    Exprs arrays;
+    for (const VariablePtr& parameter : launcher_.parameters) {
+      if (parameter->kind == Variable::Kind::input || parameter->kind == Variable::Kind::output)
+        arrays.push_back(use(parameter));
+    }
+    if (!lowered_.plan->specialization.is_aligned || arrays.empty()) return;
+    require(call("heddle::are_aligned", DType::boolean, arrays, {number(plan::kWidestAccess)}),
+            {function_.location, {"this code is for arrays that start on 16 bytes"}}, {});
   }
 
   /// Before any work is enqueued, so that the caller's capture stays as it was.
@@ -352,6 +365,8 @@ class LauncherWriter {
 
 }  // namespace
 
-Launcher lower_launcher(const Lowered& lowered) { return LauncherWriter(lowered).run(); }
+Launcher lower_launcher(const Lowered& lowered, bool checks_alignment) {
+  return LauncherWriter(lowered).run(checks_alignment);
+}
 
 }  // namespace heddle::lower

@@ -125,6 +125,7 @@ struct Launcher {
   std::vector<VariablePtr> parameters;
   Statements body;
 };
-Launcher lower_launcher(const Lowered& lowered);
+/// Without `checks_alignment`, its caller must see to what the plan assumes of that.
+Launcher lower_launcher(const Lowered& lowered, bool checks_alignment);
 
 }  // namespace heddle::lower

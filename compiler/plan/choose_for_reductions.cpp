@@ -110,7 +110,8 @@ void Chooser::fit_row(const Op& reduction, double terms) {
   if (is_used_again ? terms * widest > context_.target.shared_per_block : terms > kLongestSingleUse)
     return;
   // A row that is a little longer than a power of two gets more items, not twice the threads.
-  const double items = 1.5 * std::max(kBytesInFlight / widest, lanes.run);
+  const double items =
+      1.5 * std::max(kBytesInFlight / (is_used_again ? std::max(widest, 4) : widest), lanes.run);
   const int fewest = cover(terms / lanes.run, 1, std::max(128 / (lanes.run * widest), 8));
   // Half the largest block has registers for more of a row than all of it.
   constexpr double kLongestRowInRegisters = 2 * kBlock * 100;

@@ -71,7 +71,11 @@ int resident_blocks(const Kernel& kernel, const DeviceLimits& target) {
 void bound_registers(Kernel& kernel, const DeviceLimits& target) {
   constexpr int kBound = 128;
   const int registers = estimate_registers(kernel);
-  if (registers > kBound || registers < kBound * 3 / 4) return;
+  // The estimate is too rough for indices of 64 bits.
+  const auto is_narrow = [](const ir::Value* index) { return index->interval.fits(DType::i32); };
+  if (registers > kBound || registers < kBound * 3 / 4 ||
+      !std::ranges::all_of(kernel.op->body->indices, is_narrow))
+    return;
   const auto threads = static_cast<int>(kernel.mapping.threads());
   kernel.least_blocks = occupancy(target, threads, kBound, static_cast<int>(kernel.shared_bytes))
                             .blocks_per_multiprocessor;

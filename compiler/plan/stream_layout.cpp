@@ -222,7 +222,11 @@ void plan_stream(Kernel& kernel) {
 }
 
 int stream_registers(const Stream& stream, const Mapping& mapping, int steps) {
-  const auto working = static_cast<int>(20 + std::min(step_cost(stream), 32.0) * 3 / 4);
+  // Along an axis that may be of any length, positions take two registers each.
+  const int for_positions =
+      stream.loop->operands[0]->shape.back()->interval.fits(DType::i32) ? 0 : 24;
+  const auto working =
+      static_cast<int>(20 + for_positions + std::min(step_cost(stream), 32.0) * 3 / 4);
   const std::int64_t cells = mapping.items() / (stream.rank() > 1 ? mapping.axes[0].items : 1);
   std::int64_t planes = 2;
   for (const Field& field : stream.fields) {

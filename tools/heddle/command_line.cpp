@@ -86,6 +86,11 @@ void add_seed_option(CLI::App& command, Options& options) {
       ->type_name("N");
 }
 
+void add_aligned_option(CLI::App& command, Options& options) {
+  command.add_flag("--aligned", options.aligned,
+                   "Plan for arrays that start on 16 bytes, as 'run' does");
+}
+
 void add_line_info_option(CLI::App& command, Options& options) {
   command.add_flag("--line-info", options.resident.line_info,
                    "Let profilers and compute-sanitizer name the lines of the .hd file");
@@ -165,6 +170,7 @@ void add_emit_options(CLI::App& command, Options& options) {
                                         "ast, ir, plan, cuda (the default) or ptx")
       ->type_name("STAGE");
   add_architecture_option(command, options);
+  add_aligned_option(command, options);
   command.add_flag("--standalone", options.standalone,
                    "Paste in Heddle's headers, so that plain nvcc -c compiles the file");
   add_line_info_option(command, options);
@@ -193,6 +199,7 @@ void add_explain_options(CLI::App& command, Options& options) {
   add_source_options(command, options);
   add_size_option(command, options);
   add_architecture_option(command, options);
+  add_aligned_option(command, options);
   command.add_flag("--json", options.json, "Print one JSON object");
 }
 

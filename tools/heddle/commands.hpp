@@ -28,6 +28,7 @@ struct Options {
   Stage stage = Stage::cuda;
   std::string architecture;
   bool standalone = false;
+  bool aligned = false;
   std::filesystem::path emitted_file;
   std::filesystem::path depfile;
 

@@ -22,7 +22,8 @@ void emit(const Options& options) {
                     .target = target,
                     .sizes = parse_sizes(program.signature(), options.arguments.sizes),
                     .standalone = options.standalone,
-                    .line_info = options.resident.line_info});
+                    .line_info = options.resident.line_info,
+                    .aligned = options.aligned});
   if (!to_file) {
     fmt::print("{}", text);
     return;

@@ -89,8 +89,10 @@ void explain(const Options& options) {
   using heddle::explain::Json;
   const DeviceLimits target = choose_target(options.architecture);
   const Program program = load_program(options);
-  const heddle::explain::Report report = program.explain(
-      {.target = target, .sizes = parse_sizes(program.signature(), options.arguments.sizes)});
+  const heddle::explain::Report report =
+      program.explain({.target = target,
+                       .sizes = parse_sizes(program.signature(), options.arguments.sizes),
+                       .aligned = options.aligned});
   if (options.json) {
     // A file's name need not be UTF-8.
     fmt::print("{}\n", Json(report).dump(2, ' ', false, Json::error_handler_t::replace));

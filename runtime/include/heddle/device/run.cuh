@@ -36,7 +36,7 @@ __device__ __forceinline__ void expect_aligned([[maybe_unused]] const void* poin
 }  // namespace detail
 
 template <int Alignment, class... T>
-__device__ __forceinline__ bool are_aligned(const T*... pointers) {
+__host__ __device__ __forceinline__ bool are_aligned(const T*... pointers) {
   return (reinterpret_cast<u64>(pointers) | ...) % Alignment == 0;
 }
 
