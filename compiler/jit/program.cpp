@@ -175,7 +175,9 @@ const std::string& Program::warnings() const { return state_->warnings; }
 
 std::vector<std::filesystem::path> Program::files() const {
   std::vector<std::filesystem::path> files;
-  for (const auto& module : state_->modules->all()) files.emplace_back(module->source.name());
+  for (const auto& module : state_->modules->all()) {
+    if (!module->is_built_in) files.emplace_back(module->source.name());
+  }
   for (const auto& schedule : state_->schedule_files) files.emplace_back(schedule->name());
   for (const auto& header : state_->modules->header_files()) files.push_back(header);
   std::erase(files, "--place");

@@ -1,5 +1,7 @@
 #include "sema/module.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cerrno>
 #include <fstream>
@@ -7,6 +9,7 @@
 #include <utility>
 
 #include "heddle/error.hpp"
+#include "sema/standard_library.hpp"
 #include "support/limits.hpp"
 #include "syntax/parse.hpp"
 
@@ -23,6 +26,12 @@ fs::path identity_of(const fs::path& path) {
 
 bool is_header(const fs::path& path) {
   return path.extension() == ".cuh" || path.extension() == ".h" || path.extension() == ".hpp";
+}
+
+std::string list_standard_files() {
+  std::vector<std::string_view> paths;
+  for (const StandardFile& file : standard_files()) paths.push_back(file.path);
+  return fmt::format("the standard library has {}", fmt::join(paths, ", "));
 }
 
 }  // namespace
@@ -51,7 +60,7 @@ Modules::Modules(const std::string& name, std::string_view text,
   load(name, text);
 }
 
-const Module* Modules::load(const std::string& name, std::string_view text) {
+Module* Modules::load(const std::string& name, std::string_view text) {
   if (text.size() > limits::kSourceBytes) {
     throw Error(Error::Kind::program,
                 fmt::format("'{}' is larger than {} MiB, the limit for a source file", name,
@@ -70,9 +79,12 @@ const Module* Modules::load(const std::string& name, std::string_view text) {
       const auto is_same = [&](const FoundHeader& other) {
         return identity_of(other.path) == identity_of(*path);
       };
-      if (path && std::ranges::none_of(headers, is_same))
+      if (!path) {
+        report_missing(import);
+        module.may_lack_names = true;
+      } else if (std::ranges::none_of(headers, is_same)) {
         headers.push_back({*path, import.location});
-      if (!path) module.may_lack_names = true;
+      }
       continue;
     }
     const Module* imported = resolve(module, import);
@@ -96,7 +108,7 @@ const Module* Modules::resolve(const Module& importer, const syntax::Import& imp
     return refuse(fmt::format("imports are nested more than {} deep", limits::kImportDepth));
   }
   const std::optional<fs::path> path = find(importer, import);
-  if (!path) return nullptr;
+  if (!path) return load_built_in(import);
   const auto known = by_path_.find(identity_of(*path));
   if (known == by_path_.end()) return load(path->string(), read_source(*path));
   if (std::ranges::find(loading_, known->second) == loading_.end()) return known->second;
@@ -104,16 +116,37 @@ const Module* Modules::resolve(const Module& importer, const syntax::Import& imp
                 "move what both files need into a third");
 }
 
-std::optional<fs::path> Modules::find(const Module& importer, const syntax::Import& import) {
+const Module* Modules::load_built_in(const syntax::Import& import) {
+  const auto files = standard_files();
+  const auto file = std::ranges::find(files, import.path, &StandardFile::path);
+  if (file == files.end()) {
+    report_missing(import);
+    return nullptr;
+  }
+  // The prefix tells it from a user's file of the same path, in messages and in `by_path_`.
+  const std::string name = fmt::format("<heddle>/{}", file->path);
+  if (const auto known = by_path_.find(identity_of(name)); known != by_path_.end())
+    return known->second;
+  Module* module = load(name, file->text);
+  module->is_built_in = true;
+  return module;
+}
+
+std::optional<fs::path> Modules::find(const Module& importer, const syntax::Import& import) const {
   std::vector<fs::path> folders = {fs::path(importer.source.name()).parent_path()};
   folders.insert(folders.end(), import_folders_.begin(), import_folders_.end());
   for (const fs::path& folder : folders) {
     std::error_code failure;
     if (fs::is_regular_file(folder / import.path, failure)) return folder / import.path;
   }
-  diagnostics_.error(import.location, fmt::format("cannot find '{}'", import.path),
-                     "paths are relative to this file, then to the -I folders");
   return std::nullopt;
+}
+
+void Modules::report_missing(const syntax::Import& import) {
+  diagnostics_.error(import.location, fmt::format("cannot find '{}'", import.path),
+                     import.path.starts_with("std/")
+                         ? list_standard_files()
+                         : "paths are relative to this file, then to the -I folders");
 }
 
 }  // namespace heddle::sema

@@ -21,6 +21,8 @@ struct Module {
   imports::Headers* headers = nullptr;  ///< Null if it imports none, or they have errors.
   /// An import or a declaration failed, so an unknown name is no news.
   bool may_lack_names = false;
+  /// It comes from the standard library inside Heddle, so its name is no file's.
+  bool is_built_in = false;
 };
 
 /// A file and all that it imports. Each file is read once.
@@ -42,9 +44,12 @@ class Modules {
     Location location;
   };
 
-  const Module* load(const std::string& name, std::string_view text);
+  Module* load(const std::string& name, std::string_view text);
   const Module* resolve(const Module& importer, const syntax::Import& import);
-  std::optional<std::filesystem::path> find(const Module& importer, const syntax::Import& import);
+  const Module* load_built_in(const syntax::Import& import);
+  std::optional<std::filesystem::path> find(const Module& importer,
+                                            const syntax::Import& import) const;
+  void report_missing(const syntax::Import& import);
 
   // module_headers.cpp
   void load_headers(Module& module, const std::vector<FoundHeader>& found);
