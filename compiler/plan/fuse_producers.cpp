@@ -208,7 +208,7 @@ class Decisions {
     return read != nullptr && read->kind == OpKind::read && read->guard == nullptr &&
            read->parent == producer.body && read->subscripts() == producer.body->indices &&
            read->operands[0]->shape == producer.results[at]->shape &&
-           !is_defined_in(read->operands[0], *producer.body);
+           !is_defined_in(read->operands[0], *producer.body) && !has_effects(producer);
   }
 
   void decide(const Op& producer, std::size_t at) {

@@ -39,6 +39,22 @@ class Variables(unittest.TestCase):
         )
 
 
+class Copies(unittest.TestCase):
+    """A plain copy needs no kernel, unless it does something on the way."""
+
+    def test_a_copy_still_prints(self):
+        Program("""
+            fn f(x: i32[n]) -> (y: i32[n]) { y[i] = print("x", x[i]); }
+        """).on(x=np.int32([7])).printing(["x[0] = 7"]).gives(y=[7])
+
+    def test_a_copy_still_asserts(self):
+        Program("""
+            fn f(x: i32[n]) -> (y: i32[n]) {
+              y[i] = { assert x[i] > 0; x[i] };
+            }
+        """).on(x=np.int32([7, 0])).faults("assertion failed", at="assert")
+
+
 class Stages(unittest.TestCase):
     def test_a_folded_read_beside_a_farther_one(self):
         k = np.full(33, 1001, np.int32)
