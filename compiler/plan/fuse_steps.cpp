@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <set>
+#include <unordered_map>
 #include <utility>
 
 #include "plan/access.hpp"
@@ -39,6 +40,18 @@ Values defined_in(const Op& loop) {
   return values;
 }
 
+/// The position of the last operation of a block that uses each value. The yields come after all.
+using LastUsers = std::unordered_map<const Value*, std::size_t>;
+
+LastUsers find_last_users(const ir::Block& block) {
+  LastUsers users;
+  for (std::size_t at = 0; at < block.ops.size(); ++at) {
+    for (const Value* value : free_values(*block.ops[at])) users[value] = at;
+  }
+  for (const Value* value : block.yields) users[value] = block.ops.size();
+  return users;
+}
+
 class StepFuser : public StreamBuilder {
  public:
   StepFuser(const ir::Function& function, Context& context)
@@ -58,8 +71,9 @@ class StepFuser : public StreamBuilder {
 
   Values rewrite_block(const ir::Block& block) override {
     if (build().is_per_element()) return Rewriter::rewrite_block(block);
+    const LastUsers users = find_last_users(block);
     for (std::size_t at = 0; at < block.ops.size();) {
-      const std::size_t fused = fuse_chain(block, at);
+      const std::size_t fused = fuse_chain(block, at, users);
       if (fused == 0) visit(*block.ops[at]);
       at += std::max<std::size_t>(fused, 1);
     }
@@ -191,10 +205,10 @@ class StepFuser : public StreamBuilder {
   }
 
   /// Gives the number of operations that it took.
-  std::size_t fuse_chain(const ir::Block& block, std::size_t first) {
+  std::size_t fuse_chain(const ir::Block& block, std::size_t first, const LastUsers& users) {
     for (std::vector<const Op*> chain = chain_from(block, first);
          count_stencils(chain) >= kShortestChain; chain.resize(chain.size() * 3 / 4)) {
-      Step step{chain, nullptr, {}, needed_later(chain, first + chain.size())};
+      Step step{chain, nullptr, {}, needed_later(chain, first + chain.size(), users)};
       if (step.next.empty()) return 0;
       step.carried.resize(step.next.size());
       const Location outer = std::exchange(build().location, chain.back()->location);
@@ -217,16 +231,14 @@ class StepFuser : public StreamBuilder {
     return 0;
   }
 
-  static Values needed_later(const std::vector<const Op*>& chain, std::size_t next) {
-    const ir::Block& block = *chain[0]->parent;
-    ir::ValueSet used(block.yields.begin(), block.yields.end());
-    for (const Op* op : std::span(block.ops).subspan(next)) {
-      for (const Value* value : free_values(*op)) used.insert(value);
-    }
+  static Values needed_later(const std::vector<const Op*>& chain, std::size_t next,
+                             const LastUsers& users) {
+    const auto is_needed = [&](const Value* array) {
+      return users.contains(array) && users.at(array) >= next;
+    };
     Values needed;
     for (const Op* op : chain)
-      std::ranges::copy_if(op->results, std::back_inserter(needed),
-                           [&](const Value* array) { return used.contains(array); });
+      std::ranges::copy_if(op->results, std::back_inserter(needed), is_needed);
     return needed;
   }
 
