@@ -8,6 +8,7 @@
 #include <array>
 #include <atomic>
 #include <cerrno>
+#include <functional>
 #include <optional>
 #include <system_error>
 #include <utility>
@@ -20,6 +21,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int kMostLinks = 40;
+/// The only way to give a name to a file that has none.
+constexpr const char* kOpenFiles = "/proc/self/fd/";
 
 std::string describe(int error_number) { return std::generic_category().message(error_number); }
 
@@ -49,6 +52,16 @@ std::optional<fs::path> replaceable_target(const fs::path& path) {
     target = folder / fs::read_symlink(target, ignored);
   }
   return target;
+}
+
+/// Offers hidden names until `create` takes one. Empty if it fails for another reason.
+fs::path take_hidden_name(const fs::path& folder, const std::function<bool(const char*)>& create) {
+  static std::atomic<unsigned> counter;
+  do {
+    fs::path name = folder / fmt::format(".heddle-{}-{}.tmp", getpid(), counter++);
+    if (create(name.c_str())) return name;
+  } while (errno == EEXIST);
+  return {};
 }
 
 }  // namespace
@@ -101,12 +114,18 @@ OutputFile::~OutputFile() {
   if (!temporary_.empty()) unlink(temporary_.c_str());
 }
 
+/// Where the file system allows it, the file has no name, so a killed process leaves nothing.
 void OutputFile::open_temporary() {
-  static std::atomic<unsigned> counter;
-  do {
-    temporary_ = folder_of(target_) / fmt::format(".heddle-{}-{}.tmp", getpid(), counter++);
-    descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-  } while (descriptor_ < 0 && errno == EEXIST);
+  const fs::path folder = folder_of(target_);
+  if (access(kOpenFiles, X_OK) == 0) {
+    descriptor_ = open(folder.c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666);
+  }
+  if (descriptor_ < 0) {
+    temporary_ = take_hidden_name(folder, [&](const char* name) {
+      descriptor_ = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+      return descriptor_ >= 0;
+    });
+  }
 
   struct stat replaced{};
   if (descriptor_ >= 0 && stat(target_.c_str(), &replaced) == 0) {
@@ -128,12 +147,21 @@ void OutputFile::write(const void* data, std::size_t bytes) {
 void OutputFile::finish() {
   if (descriptor_ < 0) return;
   // EINVAL: this kind of file has nothing to synchronize.
-  if (!temporary_.empty() && fsync(descriptor_) != 0 && errno != EINVAL) fail();
-  if (close(std::exchange(descriptor_, -1)) != 0) fail();
+  if (!target_.empty() && fsync(descriptor_) != 0 && errno != EINVAL) fail();
+  const bool is_nameless = !target_.empty() && temporary_.empty();
+  if (!is_nameless && close(std::exchange(descriptor_, -1)) != 0) fail();
 }
 
 void OutputFile::commit() {
   finish();
+  if (descriptor_ >= 0) {
+    // A link cannot replace a file, so the nameless one takes a hidden name first.
+    const std::string file = kOpenFiles + std::to_string(descriptor_);
+    temporary_ = take_hidden_name(folder_of(target_), [&](const char* name) {
+      return linkat(AT_FDCWD, file.c_str(), AT_FDCWD, name, AT_SYMLINK_FOLLOW) == 0;
+    });
+    if (temporary_.empty() || close(std::exchange(descriptor_, -1)) != 0) fail();
+  }
   if (!temporary_.empty() && rename(temporary_.c_str(), target_.c_str()) != 0) fail();
   temporary_.clear();
 }

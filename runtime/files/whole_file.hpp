@@ -14,7 +14,7 @@ std::string read_whole_file(const std::filesystem::path& path);
 /// Throws a usage Error if an OutputFile at `path` is bound to fail. Changes nothing.
 void check_output_path(const std::filesystem::path& path);
 
-/// A file that appears whole, at commit(), or not at all.
+/// A file that appears whole, at commit(), or not at all, even if the process is killed.
 ///
 /// A symbolic link is followed and kept. A pipe, a device or an open descriptor such as
 /// /dev/stdout cannot be replaced, so it is written directly.
@@ -38,8 +38,8 @@ class OutputFile {
   [[noreturn]] void fail() const;
 
   std::filesystem::path path_;
-  std::filesystem::path target_;     ///< `path_` with its links followed.
-  std::filesystem::path temporary_;  ///< Empty when writing directly, and once committed.
+  std::filesystem::path target_;  ///< `path_` with its links followed. Empty when writing directly.
+  std::filesystem::path temporary_;  ///< Its hidden name, while it has one.
   int descriptor_ = -1;
 };
 

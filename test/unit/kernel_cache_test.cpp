@@ -1,9 +1,11 @@
 #include "toolchain/kernel_cache.hpp"
 
 #include <gtest/gtest.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <string>
 #include <vector>
 
@@ -127,6 +129,37 @@ TEST_F(KernelCacheTest, SixteenProcessesShareAColdCache) {
     EXPECT_EQ(status, 0);
   }
   EXPECT_EQ(files().size(), kKeys);
+}
+
+/// Stores a large entry in a process whose files cannot grow that far. Gives its wait status.
+int store_past_a_size_limit(const KernelCache& cache, const char* key, sighandler_t at_the_limit) {
+  const pid_t child = fork();
+  if (child == 0) {
+    const rlimit no_core{0, 0};
+    const rlimit small_files{4096, 4096};
+    setrlimit(RLIMIT_CORE, &no_core);
+    setrlimit(RLIMIT_FSIZE, &small_files);
+    std::signal(SIGXFSZ, at_the_limit);
+    cache.store(key, {.image = std::string(50'000, 'x')});
+    _exit(0);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  return status;
+}
+
+TEST_F(KernelCacheTest, AFullDiskIsNoErrorAndLeavesNothing) {
+  EXPECT_EQ(store_past_a_size_limit(cache, "key", SIG_IGN), 0);
+  EXPECT_TRUE(files().empty());
+}
+
+TEST_F(KernelCacheTest, AWriterThatIsKilledDamagesNothingAndItsDraftIsEvicted) {
+  cache.store("key", {.image = "old"});
+  EXPECT_EQ(WTERMSIG(store_past_a_size_limit(cache, "key", SIG_DFL)), SIGXFSZ);
+  EXPECT_EQ(cache.find("key").value_or(Compiled{}).image, "old");
+
+  KernelCache(folder, 1'000).store("other", {.image = "new"});
+  for (const fs::path& file : files()) EXPECT_LT(fs::file_size(file), 1'000) << file;
 }
 
 TEST(KernelCacheFolder, FollowsTheEnvironment) {

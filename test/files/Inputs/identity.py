@@ -18,9 +18,9 @@ class IdentityTest(unittest.TestCase):
         self.addCleanup(os.chdir, os.getcwd())
         os.chdir(folder.name)
 
-    def heddle(self, source, *arguments, **options):
+    def heddle(self, source, *arguments, device="cpu", **options):
         Path("identity.hd").write_text(source)
-        command = [os.environ["HEDDLE"], "run", "--device", "cpu", "identity.hd", *arguments]
+        command = [os.environ["HEDDLE"], "run", "--device", device, "identity.hd", *arguments]
         options.setdefault("stdout", subprocess.PIPE)
         return subprocess.run(
             command, stderr=subprocess.PIPE, text=True, errors="replace", check=False, **options

@@ -2,6 +2,7 @@ import os
 import resource
 import signal
 import unittest
+from glob import glob
 from pathlib import Path
 
 from identity import IdentityTest
@@ -14,7 +15,42 @@ def fill_disk_at_4096_bytes():
     resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
 
 
+def die_at_4096_bytes():
+    """The signal ends the process in the middle of a write, with no chance to clean up."""
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
+
+
+def has_nameless_files():
+    try:
+        os.close(os.open(".", os.O_WRONLY | os.O_TMPFILE))
+    except OSError:
+        return False
+    return True
+
+
 class Outputs(IdentityTest):
+    def test_a_killed_process_changes_no_file(self):
+        Path("y.csv").write_text("old")
+        arguments = ["x=1", "--size", "n=1000", "-o", "y=y.csv", "-o", "z=z.npy"]
+        run = self.heddle(TWO_RESULTS, *arguments, preexec_fn=die_at_4096_bytes)
+        self.assertEqual(run.returncode, -signal.SIGXFSZ)
+        self.assertEqual(Path("y.csv").read_text(), "old")
+        left = os.listdir() if has_nameless_files() else glob("*")
+        self.assertEqual(sorted(left), ["identity.hd", "y.csv"])
+
+    def test_a_fault_in_a_kernel_changes_no_file(self):
+        source = "fn f(x: i32[n]) -> (y: i32[n], z: i32[n]) { y = x; z[i] = x[x[i]]; }"
+        outputs = ["-o", "y=y.csv", "-o", "z=z.csv"]
+        Path("y.csv").write_text("old")
+        run = self.heddle(source, "x=[1,2]", *outputs, device="sim")
+        self.assertEqual(run.returncode, 1, run.stderr)
+        self.assertEqual(Path("y.csv").read_text(), "old")
+        self.assertEqual(sorted(os.listdir()), ["identity.hd", "y.csv"])
+        # The same kernel, now from the cache.
+        self.assert_succeeds(self.heddle(source, "x=[1,0]", *outputs, device="sim"))
+        self.assertEqual(Path("z.csv").read_text(), "0\n1\n")
+
     def test_a_failed_write_changes_no_file(self):
         Path("y.csv").write_text("old")
         arguments = ["x=1", "--size", "n=1000", "-o", "y=y.csv", "-o", "z=z.npy"]
