@@ -33,6 +33,7 @@ target_compile_definitions(example_occupancy_test PRIVATE HEDDLE_EXAMPLES="${PRO
 heddle_unit_test(jit_call_test heddle::jit)
 target_compile_definitions(jit_call_test PRIVATE HEDDLE_EXAMPLES="${PROJECT_SOURCE_DIR}/dsl_examples")
 heddle_unit_test(execute_test heddle_jit)
+heddle_unit_test(locale_test heddle_jit)
 heddle_unit_test(tune_test heddle_tune heddle_sim)
 heddle_unit_test(jit_import_test heddle::jit)
 target_compile_definitions(jit_import_test PRIVATE

@@ -87,6 +87,14 @@ TEST_P(Calls, LeaveThePaddingOfPitchedViewsAlone) {
   EXPECT_EQ(device_t.to_vector(), expected);
 }
 
+TEST_P(KernelCalls, ScatterIntoBytesWithoutTouchingThoseAroundTheView) {
+  const Function count =
+      compile("fn f(at: i32[m]) -> (y: u8[5]) { y = 255; y[at[i]] += u8(1) for i < m; }");
+  Array<std::uint8_t> bytes = array_of(std::vector<std::uint8_t>(8, 77));
+  count(std::vector<int>{4, 0, 4, 4}, device_view(bytes.data() + 1, {5}));
+  EXPECT_EQ(bytes.to_vector(), (std::vector<std::uint8_t>{77, 0, 255, 255, 255, 2, 77, 77}));
+}
+
 TEST_P(Calls, GiveTheOutOfPlaceAnswerInPlace) {
   const Function reverse = compile("fn f(x: f32[n]) -> (y: f32[n]) { y[i] = x[n - 1 - i]; }");
   constexpr int kCount = 20'000;
