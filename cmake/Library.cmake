@@ -2,6 +2,7 @@
 
 option(HEDDLE_WERROR "Treat compiler warnings as errors" OFF)
 option(HEDDLE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(HEDDLE_FUZZERS "Build the libFuzzer targets, with the sanitizers; needs Clang" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -19,7 +20,10 @@ if(HEDDLE_CCACHE AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
   set(CMAKE_CXX_COMPILER_LAUNCHER ${HEDDLE_CCACHE})
 endif()
 
-if(HEDDLE_SANITIZE)
+if(HEDDLE_FUZZERS)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+endif()
+if(HEDDLE_SANITIZE OR HEDDLE_FUZZERS)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all
                       -fno-omit-frame-pointer -g1)
   add_link_options(-fsanitize=address,undefined)

@@ -1,6 +1,7 @@
 add_subdirectory(heddle)
 if(PROJECT_IS_TOP_LEVEL)
   add_subdirectory(benchmarks)
+  add_subdirectory(fuzzers)
   add_subdirectory(jit_bench)
   add_subdirectory(random_programs)
 endif()

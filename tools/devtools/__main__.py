@@ -13,6 +13,7 @@ from devtools.dependencies import (
     use_cuda,
     use_disassemblers,
 )
+from devtools.fuzzers import FUZZERS, run_fuzzers
 from devtools.lint import Sources, lint, reformat
 from devtools.packages import python_tools
 from devtools.process import DevError
@@ -40,6 +41,9 @@ def parse_arguments() -> argparse.Namespace:
         subparser.add_argument(
             "--timeout", type=float, default=300, help="seconds for each test program (300)"
         )
+    fuzzers = command("fuzzers", "run libFuzzer on the front end and the file readers")
+    fuzzers.add_argument("--only", choices=FUZZERS, help="run just this one")
+    fuzzers.add_argument("--seconds", type=int, default=600, help="for each fuzzer (600)")
     for subparser in (command("lint", "check style and types"), command("format", "reformat")):
         subparser.add_argument("paths", nargs="*", type=Path, help="files or folders (all)")
     return parser.parse_args()
@@ -77,6 +81,10 @@ def run_command(arguments: argparse.Namespace) -> bool:
             build.configure()
             build.compile()
             return run_gpu_tests(build, arguments.words, arguments.timeout)
+        case "fuzzers":
+            prepare(build)
+            names = [arguments.only] if arguments.only else FUZZERS
+            return run_fuzzers(build, names, arguments.seconds)
         case "lint":
             prepare(build)
             lint(build, Sources(arguments.paths))

@@ -1,0 +1,15 @@
+# Without HEDDLE_FUZZERS nothing is built, but clang-tidy still learns how to compile the sources.
+function(heddle_fuzzer name)
+  cmake_parse_arguments(ARG "" "" "SOURCES;USES" ${ARGN})
+  if(HEDDLE_FUZZERS)
+    add_executable(fuzz_${name} ${ARG_SOURCES})
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(fuzz_${name} OBJECT EXCLUDE_FROM_ALL ${ARG_SOURCES})
+  endif()
+  target_link_libraries(fuzz_${name} PRIVATE ${ARG_USES})
+  heddle_set_warnings(fuzz_${name})
+endfunction()
+
+heddle_fuzzer(front_end SOURCES front_end.cpp swap_words.cpp USES heddle_sema heddle_plan)
+heddle_fuzzer(files SOURCES files.cpp USES heddle_files)
