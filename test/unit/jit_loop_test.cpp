@@ -105,6 +105,21 @@ TEST_P(Loops, ChangeTheirGrids) {
   for (std::size_t i = 0; i < u.size(); ++i) ASSERT_EQ(u[i], 150 - (i + 99) / 100) << i;
 }
 
+TEST_P(Loops, ClearAScansRecordsInEachReplay) {
+  const Function integrate = compile(R"(
+    fn f(x: u32[n], steps: i32) -> (u: u32[n]) {
+      u = x;
+      for t < steps { u[i] = u32(sum(u[j] for j <= i)); }
+    })");
+  constexpr int kSteps = 75;
+  Words expected(20'001, 1);
+  Words u(expected.size());
+  integrate(expected, kSteps, u);
+  for (int t = 0; t < kSteps; ++t)
+    std::partial_sum(expected.begin(), expected.end(), expected.begin());
+  EXPECT_TRUE(u == expected);
+}
+
 TEST_P(Loops, ReportAKernelsFaultBeforeALaterOneOfTheHost) {
   const Function look_up = compile(R"(
     fn f(x: u32[n], table: u32[m], steps: i32) -> (u: u32[n]) {

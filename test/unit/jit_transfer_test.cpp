@@ -69,6 +69,23 @@ TEST_P(Transfers, SliceRowsThatShareAParameter) {
   EXPECT_TRUE(first == multiples(kHeight, kWidth));
 }
 
+TEST_P(Transfers, SliceLongScansWithRecordsOfTheirOwn) {
+  const Function scan =
+      compile("fn f(x: i64[h, w]) -> (y: i64[h, w]) { y[i, j] = sum(x[i, k] for k < j); }");
+  constexpr std::int64_t kHeight = 35;
+  constexpr std::int64_t kWidth = 250'001;
+  Longs x;
+  Longs expected;
+  for (std::int64_t row = 1; row <= kHeight; ++row) {
+    x.insert(x.end(), kWidth, row);
+    const Longs totals = multiples(kWidth, row);
+    expected.insert(expected.end(), totals.begin(), totals.end());
+  }
+  Longs y(x.size());
+  scan(host_view(x.data(), {kHeight, kWidth}), host_view(y.data(), {kHeight, kWidth}));
+  EXPECT_TRUE(y == expected);
+}
+
 TEST_P(Transfers, NameTheRightIndexOfAFaultInASlice) {
   const Function gather =
       compile("fn f(table: i64[m], at: i64[n]) -> (y: i64[n]) {\n y[i] = table[at[i]];\n}");

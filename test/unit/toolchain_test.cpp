@@ -56,6 +56,18 @@ int a;
 int c;)");
 }
 
+TEST(PasteHeaders, PastesAgainAfterABranchThatMayBeSkipped) {
+  constexpr std::array headers = {Header{"heddle/a.cuh", "int a;\n"}};
+  const std::string include = "#include \"heddle/a.cuh\"\n";
+  const std::string copy = "#ifndef HAS_heddle_a_cuh\n#define HAS_heddle_a_cuh\nint a;\n#endif\n";
+  const auto in_each_branch = [](const std::string& text) {
+    return "#ifdef X\n" + text + "#else\n" + text + "#endif\n" + text;
+  };
+  EXPECT_EQ(paste_headers(in_each_branch(include + include), headers), in_each_branch(copy));
+  EXPECT_EQ(paste_headers(include + in_each_branch(include), headers),
+            "int a;\n" + in_each_branch(""));
+}
+
 TEST(PasteHeaders, NamesAMissingHeader) {
   EXPECT_TRUE(throws_error([] { paste_headers("#include \"heddle/nope.cuh\"\n"); },
                            Error::Kind::device, {"heddle/nope.cuh"}));
