@@ -16,3 +16,6 @@ endif()
 heddle_add_library(tiles repeat.hd NAME tile ARCH sm_80 OPTIONS -I imports)
 add_executable(consumer consumer.cpp)
 target_link_libraries(consumer PRIVATE tiles)
+
+add_library(headers_only OBJECT headers_only.cpp)
+target_link_libraries(headers_only PRIVATE heddle::headers)
