@@ -4,6 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
+from devtools.arm import run_arm_tests
 from devtools.build import Build
 from devtools.demo import run_demo
 from devtools.dependencies import (
@@ -37,6 +38,7 @@ def parse_arguments() -> argparse.Namespace:
     test = command("test", "run all tests")
     gpu_test = command("gpu-test", "run the tests on this machine's GPU, installing nothing")
     gpu_test.add_argument("words", nargs="*", help="run only programs with one in their name")
+    command("arm-test", "test the front end and the interpreter on aarch64, under qemu")
     for subparser in (test, gpu_test):
         subparser.add_argument(
             "--timeout", type=float, default=300, help="seconds for each test program (300)"
@@ -85,6 +87,10 @@ def run_command(arguments: argparse.Namespace) -> bool:
             prepare(build)
             names = [arguments.only] if arguments.only else FUZZERS
             return run_fuzzers(build, names, arguments.seconds)
+        case "arm-test":
+            install_build_tools(build.deps)
+            use_cuda(build.deps)
+            return run_arm_tests(build)
         case "lint":
             prepare(build)
             lint(build, Sources(arguments.paths))

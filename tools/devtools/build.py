@@ -13,6 +13,7 @@ class Build:
     folder: Path = ROOT / "build"
     options: Sequence[str] = ()
     """CMake cache entries, as NAME=VALUE."""
+    source: Path = ROOT
 
     @property
     def deps(self) -> Path:
@@ -28,7 +29,7 @@ class Build:
         fresh = not (self.folder / "CMakeCache.txt").exists()
         generator = ["-GNinja"] if fresh and shutil.which("ninja") else []
         entries = [f"-D{option}" for option in (*more_options, *self.options)]
-        run("cmake", "-S", ROOT, "-B", self.folder, *generator, *entries)
+        run("cmake", "-S", self.source, "-B", self.folder, *generator, *entries)
 
     def compile(self, target: str = "all") -> None:
         run("cmake", "--build", self.folder, "--parallel", str(CORES), "--target", target)
