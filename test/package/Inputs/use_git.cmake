@@ -7,7 +7,7 @@ include(${STEPS})
 # A repository of the files as they are now, which need not be committed.
 file(REMOVE_RECURSE ${WORK})
 file(COPY ${SOURCE}/.gitignore ${SOURCE}/CMakeLists.txt ${SOURCE}/cmake ${SOURCE}/compiler
-          ${SOURCE}/runtime ${SOURCE}/tools DESTINATION ${WORK}/repository)
+          ${SOURCE}/runtime ${SOURCE}/std ${SOURCE}/tools DESTINATION ${WORK}/repository)
 set(git git -C ${WORK}/repository -c user.name=test -c user.email=test@example.invalid)
 run(${git} init --quiet --initial-branch=main)
 run(${git} add .)
