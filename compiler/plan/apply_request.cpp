@@ -67,6 +67,18 @@ std::vector<Spread*> spreads_for(const ir::LaunchNumbers& option, const Op& kern
   return chosen;
 }
 
+/// Whether a short reduction has so many terms in those inside it that it should not be unrolled.
+bool is_deep(const Op& reduction) {
+  constexpr std::int64_t kFewestSteps = 16;
+  constexpr std::int64_t kMostUnrolled = 256;
+  const std::int64_t steps = trip_count(*reduction.body).value_or(0);
+  return steps >= kFewestSteps && reduction.body->indices.size() == 1 &&
+         std::ranges::any_of(reduction.body->ops, [&](const Op* inner) {
+           return inner->kind == ir::OpKind::reduce &&
+                  trip_count(*inner->body).value_or(kMostUnrolled) > kMostUnrolled / steps;
+         });
+}
+
 bool is_contracted(const Op& reduction) {
   const std::optional<Contraction> contraction = find_contraction(*reduction.parent->parent);
   return contraction && contraction->reduction == &reduction;
@@ -96,7 +108,8 @@ bool is_collective(const Op& op, const LaunchRequest& request) {
   const bool writes_rows = std::ranges::any_of(kernel.body->ops, [](const Op* other) {
     return other->kind == ir::OpKind::reduce && other->results.empty();
   });
-  if (request.empty() ? is_streamed(op, writes_rows ? 2 : kFewestStreamedTerms) || is_contracted(op)
+  if (request.empty() ? is_streamed(op, writes_rows ? 2 : kFewestStreamedTerms) ||
+                            is_contracted(op) || is_deep(op)
                       : kernel.body->indices.empty())
     return true;
   const auto is_named = [&](const ir::Value* index) {

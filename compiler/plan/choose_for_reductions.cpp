@@ -85,7 +85,9 @@ void Chooser::choose_for_rows(const Op& reduction, double terms) {
     fill_block(2 * kBlock);
     return split_to_fill_gpu(terms, 8);
   }
-  if (all_commute()) {
+  const bool has_long_terms = contains(
+      *reduction.body, [](const Op& op) { return op.kind == ir::OpKind::loop || is_long(op); });
+  if (all_commute() && !has_long_terms) {
     lanes.run = run_along(index, *reduction.body);
     const double turns = std::min<double>(kBytesInFlight / static_cast<double>(lanes.run * bytes),
                                           terms / lanes.run / 8);
@@ -93,7 +95,8 @@ void Chooser::choose_for_rows(const Op& reduction, double terms) {
   }
   const bool has_few_rows = points_ * kBlock < context_.busy_threads();
   lanes.threads = cover(terms / lanes.items, 1, has_few_rows ? 2 * kBlock : kBlock);
-  if (all_commute() && !has_few_rows && trip_count(index->range)) fit_row(reduction, terms);
+  if (all_commute() && !has_long_terms && !has_few_rows && trip_count(index->range))
+    fit_row(reduction, terms);
   take_several_rows(lanes.items * bytes);
   fill_block(kBlock);
   split_to_fill_gpu(terms, 8);
@@ -154,10 +157,11 @@ void Chooser::choose_for_pairs(const Op& reduction, double terms, bool has_inner
     if (access.is_write() || !accesses_.varies(access, reduction.body->indices[0])) continue;
     bytes += size_of(access.array->type) * std::max(estimates_.elements(access.array) / terms, 1.0);
   }
-  mapping_.lanes.items = cover(std::min(kStagedBytes / bytes, terms), 8, kBlock);
+  const int threads = !has_inner_loops && length(last()) >= 128 * kBlock ? 2 * kBlock : kBlock;
+  mapping_.lanes.items = cover(std::min(kStagedBytes / bytes, terms), 8, threads);
   mapping_.axes[last()].items = length(last()) < 1024 ? 1 : has_inner_loops ? 2 : 4;
-  fill_block(kBlock);
-  split_to_fill_gpu(terms, 2);
+  fill_block(threads);
+  split_to_fill_gpu(terms, 4);
 }
 
 /// A thread reads four neighbouring elements of a stage at once, if those lie along this axis.

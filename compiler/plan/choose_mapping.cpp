@@ -154,20 +154,22 @@ void Chooser::choose_for_gather() {
 void Chooser::choose_for_transpose(std::size_t axis) {
   mapping_.strategy = Strategy::transpose;
   Spread& row = mapping_.axes[last()];
+  const bool is_ragged = indices_[last()]->range.end->interval.multiple % 8 != 0 &&
+                         trip_count(indices_[last()]->range);
   // Rows that start anywhere share their first and last sectors with other tiles, so they are long.
-  const bool is_ragged =
-      indices_[last()]->range.end->interval.multiple % 8 != 0 && length(last()) > 64;
   row = {.threads = cover(length(last()), 1, kWarp),
-         .items = is_ragged                ? 4
-                  : length(last()) > kWarp ? 2
-                                           : 1};
-  const int threads =
-      is_ragged && length(axis) <= 128 && length(axis) > 64 && bytes_per_point(indices_[axis]) <= 4
-          ? 2 * kBlock
-          : kBlock;
+         .items = cover(length(last()) / kWarp, 1, is_ragged ? 4 : 2)};
+  // The same goes for the rows that are read, so a large block takes a short one whole.
+  constexpr int kMostItems = 8;
+  int threads = kBlock;
+  const double most_threads = (row.items == 4 ? 2 : 4) * kBlock;
+  if (is_ragged && row.threads == kWarp && bytes_per_point(indices_[axis]) <= 4 &&
+      length(axis) <= most_threads / kWarp * kMostItems)
+    threads = cover(length(axis) / kMostItems * kWarp, kBlock, static_cast<int>(most_threads));
   const int column_threads = cover(length(axis), 1, std::min(threads / row.threads, 64));
   mapping_.axes[axis] = {.threads = column_threads,
-                         .items = cover(length(axis) / column_threads, 1, 8)};
+                         .items = static_cast<int>(std::clamp<double>(
+                             std::ceil(length(axis) / column_threads), 1, kMostItems))};
   keep_busy(mapping_.axes[axis]);
 }
 

@@ -21,8 +21,7 @@ using ir::OpKind;
 using ir::Value;
 using ir::Values;
 
-/// Shorter chains are as fast with each stencil recomputed in the next.
-constexpr int kShortestChain = 3;
+constexpr int kShortestChain = 2;
 constexpr std::size_t kLongestChain = 16;
 
 bool sets_steps(const ir::Directive* line) {
@@ -30,6 +29,16 @@ bool sets_steps(const ir::Directive* line) {
 }
 
 bool has_arrays(const Op& op) { return std::ranges::any_of(op.results, &Value::is_array); }
+
+/// A plain stencil's thread takes a column, so of two stencils it can recompute the first at little
+/// cost, unless the second reads sideways.
+bool beats_recomputing(const Stream& stream) {
+  const auto is_read_sideways = [](const Field& field) {
+    return field.array->op != nullptr && field.column_age;
+  };
+  return stream.stencils > kShortestChain || (stream.stencils == kShortestChain &&
+                                              std::ranges::any_of(stream.fields, is_read_sideways));
+}
 
 /// The values that the loop's own statements define.
 Values defined_in(const Op& loop) {
@@ -178,8 +187,12 @@ class StepFuser : public StreamBuilder {
     std::vector<const Op*> chain;
     const auto is_scheduled = [](const Value* value) { return !value->directives.empty(); };
     for (const Op* op : std::span(block.ops).subspan(first)) {
+      // Stencils that can be recomputed in a scheduled statement are left to do that.
+      if (op->kind == OpKind::generate && std::ranges::any_of(op->results, is_scheduled)) {
+        if (count_stencils(chain) <= kShortestChain) chain.clear();
+        break;
+      }
       if (op->kind != OpKind::generate || chain.size() == kLongestChain ||
-          std::ranges::any_of(op->results, is_scheduled) ||
           !misfit({.ops = {op}, .next = {block.ops[first]->result()}}).empty())
         break;
       chain.push_back(op);
@@ -215,7 +228,7 @@ class StepFuser : public StreamBuilder {
       const Values results = build_stream(step, step.carried, build().up_to(build().integer(1)), 1);
       build().location = outer;
       const Stream stream = analyse_stream(*stream_loop(*results[0]->op));
-      if (!stream.obstacle.empty() || stream.stencils < kShortestChain ||
+      if (!stream.obstacle.empty() || !beats_recomputing(stream) ||
           choose_steps(stream, 1, estimates_, context_) == 0)
         continue;
       for (const Op* op : chain) {

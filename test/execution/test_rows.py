@@ -81,9 +81,9 @@ class KeptRows(unittest.TestCase):
 
     @gpu_only
     def test_long_rows(self):
-        for columns in [1000, 4096, 4097]:
+        for columns in [1000, 4097, 50_257]:
             self.check(spread(MANY, columns), IN_REGISTERS)
-        self.check(spread(MANY, 50_257), IN_SHARED)
+        self.check(spread(MANY, 55_001), IN_SHARED)
 
 
 class ShortRows(unittest.TestCase):

@@ -92,7 +92,10 @@ def run_job(job: Job, timeout: float) -> Outcome:
         tally = replace(tally, failed=max(tally.failed, 1))
     if tally.failed:
         print(f"\n===== {job.name} failed (exit status {process.returncode}) =====\n{output}")
-    return Outcome(job.name, tally, time.monotonic() - start)
+    seconds = time.monotonic() - start
+    # As each ends, so that a run that is cut short still shows how far it came.
+    print(f"{job.name}: {'failed' if tally.failed else 'done'} in {seconds:.0f} s", flush=True)
+    return Outcome(job.name, tally, seconds)
 
 
 def run_jobs(jobs: Sequence[Job], timeout: float) -> list[Outcome]:

@@ -21,9 +21,14 @@ namespace heddle {
 /// The launch gives `Buffers * (Rows + Columns) * 128 + 2048` bytes of dynamic shared memory.
 template <int Rows, int Columns, int Threads, int Buffers, class T>
 __device__ __forceinline__ auto tensor_product(const T* left, const T* right, i64 batches, i64 rows,
-                                               i64 columns, i64 terms, u64* scratch) {
+                                               i64 columns, i64 terms,
+                                               [[maybe_unused]] u64* scratch) {
   const detail::ProductSize size{int(batches), int(rows), int(columns), int(terms)};
-  return detail::Product<T, Rows, Columns, Threads, Buffers>(left, right, size, scratch);
+#ifdef __CUDA_ARCH_FEAT_SM90_ALL
+  return detail::WarpgroupProduct<T, Rows, Columns, Threads, Buffers>(left, right, size, scratch);
+#else
+  return detail::WarpProduct<T, Rows, Columns, Threads, Buffers>(left, right, size);
+#endif
 }
 
 }  // namespace heddle

@@ -8,7 +8,7 @@
 namespace heddle::detail {
 
 template <class T, int Rows, int Columns, int Threads, int Buffers>
-class Product : public TileWalk<Rows, Columns> {
+class WarpgroupProduct : public TileWalk<Rows, Columns> {
   static constexpr int kStep = kStepBytes / sizeof(T);
   static constexpr int kGroupRows = 64;
   static constexpr int kGroupThreads = 4 * kWarpSize;
@@ -17,7 +17,8 @@ class Product : public TileWalk<Rows, Columns> {
   static_assert(Rows / kGroupRows == Threads / kGroupThreads);
 
  public:
-  __device__ __forceinline__ Product(const T* left, const T* right, ProductSize size, u64* scratch)
+  __device__ __forceinline__ WarpgroupProduct(const T* left, const T* right, ProductSize size,
+                                              u64* scratch)
       : TileWalk<Rows, Columns>(size),
         ahead_(size),
         maps_(scratch + blockIdx.x * 2 * kMapBytes / sizeof(u64)),

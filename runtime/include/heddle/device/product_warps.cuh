@@ -8,7 +8,7 @@
 namespace heddle::detail {
 
 template <class T, int Rows, int Columns, int Threads, int Buffers>
-class Product : public TileWalk<Rows, Columns> {
+class WarpProduct : public TileWalk<Rows, Columns> {
   static constexpr int kStep = kStepBytes / sizeof(T);
   static constexpr int kPieces = kStepBytes / 16;
   static constexpr int kWarpRows = Rows / (Threads / kWarpSize);
@@ -16,7 +16,7 @@ class Product : public TileWalk<Rows, Columns> {
   using Row = uint4[kPieces];
 
  public:
-  __device__ __forceinline__ Product(const T* left, const T* right, ProductSize size, u64*)
+  __device__ __forceinline__ WarpProduct(const T* left, const T* right, ProductSize size)
       : TileWalk<Rows, Columns>(size), left_(left), right_(right) {}
 
   __device__ __forceinline__ void multiply(Totals& totals) const {
