@@ -87,6 +87,27 @@ std::pair<Expr, Expr> KernelWriter::range_of(const Op& reduction) {
   return {own[0], own[1]};
 }
 
+/// The values that a step ends with, and those that its chosen operations use on the way.
+ir::Values KernelWriter::uses_in_terms(const Op& reduction,
+                                       const std::function<bool(const Op*)>& is_chosen) const {
+  const ir::Block& body = *reduction.body;
+  const auto is_kept = [&](const Value* value) {
+    return std::ranges::any_of(plan_.kept.terms, [&](const plan::KeptTerm& term) {
+      return std::ranges::count(term.repeats, value) > 0;
+    });
+  };
+  ir::Values roots = body.yields;
+  for (const Op* op : body.ops) {
+    if (must_run(*op)) std::ranges::copy(free_values(*op), std::back_inserter(roots));
+  }
+  const ir::OpSet computed = ir::slice(roots, body, is_kept);
+  for (const Op* op : body.ops) {
+    if (computed.contains(op) && is_chosen(op))
+      std::ranges::copy(free_values(*op), std::back_inserter(roots));
+  }
+  return roots;
+}
+
 /// Computes once what the terms need but do not change. What stands inside the reduction's body
 /// moves out only under `has_terms`, and stays if that is null.
 void KernelWriter::keep_invariants(const Op& reduction, const Expr& has_terms) {
@@ -96,12 +117,7 @@ void KernelWriter::keep_invariants(const Op& reduction, const Expr& has_terms) {
     return changing.contains(op->results.empty() ? body.indices[0] : op->result()) ||
            must_run(*op) || (op->parent == &body && !has_terms);
   };
-  ir::Values pending = body.yields;
-  for (const Op* op : body.ops) {
-    const ir::Values uses = free_values(*op);
-    if (stays(op)) pending.insert(pending.end(), uses.begin(), uses.end());
-  }
-
+  ir::Values pending = uses_in_terms(reduction, stays);
   ir::Values kept;
   for (ir::ValueSet seen; !pending.empty();) {
     Value* value = pending.back();

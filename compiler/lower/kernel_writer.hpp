@@ -85,6 +85,8 @@ class KernelWriter : private Memory {
   // collectives.cpp
   void write_collective(const ir::Op& reduction);
   void declare_kept_terms();
+  ir::Values uses_in_terms(const ir::Op& reduction,
+                           const std::function<bool(const ir::Op*)>& is_chosen) const;
   void keep_invariants(const ir::Op& reduction, const Expr& has_terms);
   void go_through_terms(const ir::Op& reduction, Expr start, Expr end,
                         const std::vector<PerItem>& totals);

@@ -145,6 +145,9 @@ void apply_request(const LaunchRequest& request, const Op& kernel,
                    const std::vector<const Op*>& collectives, Mapping& mapping) {
   mapping.has_scheduled_items =
       request.contains(LaunchOption::items) || request.contains(LaunchOption::run);
+  // Whether a block should take all tiles of a scan's line depends on what the line may change.
+  if (const std::optional<std::size_t> axis = scan_axis(kernel); axis && !request.empty())
+    mapping.axes[*axis].grid = 0;
   // An option speaks for the whole kernel: what it leaves out is 1.
   for (const auto& [option, numbers] : request) {
     mapping.scheduled_at = numbers.location;
