@@ -64,10 +64,14 @@ std::string safe_name(const std::string& name) {
 const std::string& Names::declare(const lower::Variable& variable) {
   constexpr std::size_t kLongestHint = 60;
   const std::string base = safe_name(variable.hint.substr(0, kLongestHint));
-  std::string name = base;
-  for (int number = 2; !in_scope_.insert(name).second; ++number)
-    name = fmt::format(fmt::runtime(base.ends_with('_') ? "{}{}_" : "{}_{}"), base, number);
-  scopes_.back().push_back(name);
+  const auto numbered = fmt::runtime(base.ends_with('_') ? "{}{}_" : "{}_{}");
+  int& taken = taken_[base];
+  const int taken_before = taken;
+  std::string name;
+  do {
+    name = ++taken == 1 ? base : fmt::format(numbered, base, taken);
+  } while (!in_scope_.insert(name).second);
+  scopes_.back().push_back({name, base, taken_before});
   return names_[&variable] = name;
 }
 
@@ -80,7 +84,10 @@ const std::string& Names::of(const lower::Variable& variable) const {
 }
 
 void Names::close_scope() {
-  for (const std::string& name : scopes_.back()) in_scope_.erase(name);
+  for (const Declared& declared : scopes_.back()) {
+    in_scope_.erase(declared.name);
+    taken_[declared.base] = std::min(taken_[declared.base], declared.taken_before);
+  }
   scopes_.pop_back();
 }
 

@@ -24,9 +24,17 @@ class Names {
   void close_scope();
 
  private:
+  struct Declared {
+    std::string name;
+    std::string base;
+    int taken_before = 0;
+  };
+
   std::map<const lower::Variable*, std::string> names_;
   std::set<std::string> in_scope_;
-  std::vector<std::vector<std::string>> scopes_;
+  /// How many of `base`, `base_2` and so on are known to be in scope, so no search starts over.
+  std::map<std::string, int> taken_;
+  std::vector<std::vector<Declared>> scopes_;
 };
 
 }  // namespace heddle::emit

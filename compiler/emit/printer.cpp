@@ -119,8 +119,10 @@ void Printer::line(const std::string& text) {
   std::string indent = text.empty() || text.starts_with('#') ? "" : indent_;
   std::string_view rest = text;
   if (has_line_info && location_.file != nullptr && !text.starts_with('#')) {
-    text_ += fmt::format("#line {} {}\n{}{}\n", location_.line(),
-                         spell_string(location_.file->name()), indent, text);
+    // The name goes into the PTX, where the assembler ends it at any double quote.
+    std::string file = location_.file->name();
+    std::ranges::replace(file, '"', '\'');
+    text_ += fmt::format("#line {} {}\n{}{}\n", location_.line(), spell_string(file), indent, text);
     return;
   }
   while (indent.size() + rest.size() > kLineWidth) {

@@ -31,6 +31,7 @@ WAYS_TO_SAVE = {
 ODD_NAMES = [
     "a b 'c' é {0} %s",
     "$(touch made) `touch made` ; touch made",
+    'a "b"',
     "one\n#error two",
     "ends in ??\\",
 ]
@@ -103,7 +104,7 @@ class Sources(IdentityTest):
 
         for options in ([], ["--line-info"]):
             clean = build("clean", *options)
-            for name in [*ODD_NAMES, 'a "b"']:
+            for name in ODD_NAMES:
                 with self.subTest(name, options=options):
                     self.assertTrue(build(f"{ODD_FOLDER}/{name}", *options) == clean)
         self.assertFalse(Path("made").exists())
