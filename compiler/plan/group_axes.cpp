@@ -85,7 +85,7 @@ Groups group_axes(const Op& kernel, const LaunchRequest& request) {
                                        : request.contains(ir::LaunchOption::flat);
   if (is_flat || indices.size() < 2) return tidied({{"element", indices}});
 
-  const Groups plain = batch_around(indices, indices.size() - 2);
+  Groups plain = batch_around(indices, indices.size() - 2);
   const std::optional<Groups> special =
       scanned || indices.size() == 2 ? std::nullopt : by_accesses(kernel);
   if (!special) return plain;

@@ -15,7 +15,6 @@ namespace {
 
 using ir::LaunchOption;
 using ir::Op;
-using ir::Value;
 
 /// A GPU does about this many simple instructions while it moves one byte of device memory.
 constexpr double kCostOfAByte = 10;
@@ -25,6 +24,11 @@ constexpr int kMostRegisters = 156;
 
 int prefetch_of(const Stream& stream) {
   return stream.rank() == 1 ? 0 : stream.rank() == 2 ? 3 : 1;
+}
+
+/// The cells of one plane that a thread holds.
+std::int64_t cells_of(const Stream& stream, const Mapping& mapping) {
+  return mapping.items() / (stream.rank() > 1 ? mapping.axes[0].items : 1);
 }
 
 /// The instructions of one step for one cell.
@@ -215,8 +219,8 @@ void plan_stream(Kernel& kernel) {
   Stream stream = analyse_stream(*stream_loop(*kernel.op));
   stream.prefetch = prefetch_of(stream);
   const int depth = std::ranges::max(stream.fields, {}, &Field::depth).depth;
-  const double size = step_cost(stream) * stream.steps() *
-                      static_cast<double>(kernel.mapping.items() / kernel.mapping.axes[0].items);
+  const double size =
+      step_cost(stream) * stream.steps() * static_cast<double>(cells_of(stream, kernel.mapping));
   stream.unrolled = size * depth <= kLargestUnrolled ? depth : 1;
   kernel.stream = std::move(stream);
 }
@@ -227,7 +231,7 @@ int stream_registers(const Stream& stream, const Mapping& mapping, int steps) {
       stream.loop->operands[0]->shape.back()->interval.fits(DType::i32) ? 0 : 24;
   const auto working =
       static_cast<int>(20 + for_positions + std::min(step_cost(stream), 32.0) * 3 / 4);
-  const std::int64_t cells = mapping.items() / (stream.rank() > 1 ? mapping.axes[0].items : 1);
+  const std::int64_t cells = cells_of(stream, mapping);
   std::int64_t planes = 2;
   for (const Field& field : stream.fields) {
     const int ahead =
