@@ -193,7 +193,9 @@ bool makes_redundant(const plan::Plan& later, const plan::Plan& earlier) {
 
 std::vector<Variant> plan_variants(const ir::Function& function, const FixedSizes& fixed,
                                    const DeviceLimits& target) {
-  const Specialization general = specialization_for(function, {.sizes = fixed});
+  EmitOptions options;
+  options.sizes = fixed;
+  const Specialization general = specialization_for(function, options);
   Variant fallback{"general", CompiledProgram(function, general, target)};
 
   std::vector<Variant> variants;
