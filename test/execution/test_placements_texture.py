@@ -30,6 +30,13 @@ class Exact(ScheduleTest):
                 self.check(workloads.convolution("zero", (9, 33), dtype), "place img texture;")
                 self.check(workloads.stencil_3d(dtype), "place u texture;")
 
+    def test_subscripts_that_run_backwards(self):
+        x = whole(8, 7, 6)
+        Program("""
+            fn f(x: f32[8, 7, 6]) -> (out: f32[8, 7, 6]) { out[i, j, k] = x[7 - i, 6 - j, 5 - k]; }
+            schedule f { place x texture; launch out block(6); }
+        """).on(x=x).gives(out=np.flip(x))
+
     def test_one_column(self):
         self.check(workloads.convolution("wrap", (19, 1), u8), "place img texture;")
 
