@@ -31,11 +31,17 @@ class Exact(ScheduleTest):
                 self.check(workloads.stencil_3d(dtype), "place u texture;")
 
     def test_subscripts_that_run_backwards(self):
-        x = whole(8, 7, 6)
+        x = whole(8, 32, 32, low=0, high=900)
+        rows = np.arange(32)
+        out = np.zeros(1000, f32)
+        np.maximum.at(out, x[(1 - 3 * rows) % 8, rows].astype(int), x.max(axis=0))
         Program("""
-            fn f(x: f32[8, 7, 6]) -> (out: f32[8, 7, 6]) { out[i, j, k] = x[7 - i, 6 - j, 5 - k]; }
-            schedule f { place x texture; launch out block(6); }
-        """).on(x=x).gives(out=np.flip(x))
+            fn f(x: f32[8, 32, 32]) -> (out: f32[1000]) {
+              out = 0;
+              out.wrap[u16(x[(1 - 3 * j) % 8, j, k])] max= x[7 - i, j, k] for i < 8, j < 32, k < 32;
+            }
+            schedule f { place x texture; }
+        """).on(x=x).gives(out=out)
 
     def test_one_column(self):
         self.check(workloads.convolution("wrap", (19, 1), u8), "place img texture;")
