@@ -195,7 +195,7 @@ void KernelWriter::loop_over_items(const Pass& pass, std::size_t at, bool is_gua
   const plan::Spread& spread = axis.spread;
   const std::string name = hint_for(axis.index);
   const int unroll = unrolling_of(axis, is_guarded);
-  code_.count(name + "_turn", spread.items / spread.run, unroll, [&](const Expr& turn) {
+  const auto take_turn = [&](const Expr& turn) {
     const Expr start = add(axis.first, mul(turn, number(spread.run_stride())));
     const Expr first_item = mul(turn, number(spread.run));
     const bool needs_guard = (is_guarded || axis.is_always_guarded) && !axis.has_whole_tiles;
@@ -212,7 +212,13 @@ void KernelWriter::loop_over_items(const Pass& pass, std::size_t at, bool is_gua
         loop_over_items(pass, at + 1, is_guarded, wide);
       });
     });
-  });
+  };
+  // The CUDA compiler may find both loops over a product's totals too much to unroll, and then
+  // keeps the totals in local memory. So the short one is spelt out.
+  const int turns = spread.items / spread.run;
+  if (!plan_.product || at + 1 == pass.axes.size())
+    return code_.count(name + "_turn", turns, unroll, take_turn);
+  for (int turn = 0; turn < turns; ++turn) code_.scoped([&] { take_turn(number(turn)); });
 }
 
 /// Loads whole runs, computes their elements one by one, and stores whole runs.
