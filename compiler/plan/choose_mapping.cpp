@@ -99,6 +99,8 @@ bool Chooser::has_long_loop() const {
 void Chooser::fill_block(int threads) {
   for (std::size_t axis = indices_.size(); axis-- > 0;) {
     Spread& spread = mapping_.axes[axis];
+    if (mapping_.lanes.threads > 1 && mapping_.thread_dimensions().size() == kGridDimensions)
+      return;
     const int room = std::max(threads / static_cast<int>(mapping_.threads()), 1);
     const bool is_third_dimension =
         axis + 3 <= indices_.size() + (mapping_.lanes.threads > 1 ? 1 : 0);

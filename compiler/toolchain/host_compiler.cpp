@@ -37,7 +37,7 @@ std::string compiler_identity(const fs::path& compiler) {
   return file_identity(compiler) + "\n" + run_process({compiler, "--version"}).output;
 }
 
-std::vector<std::string> compiler_flags() {
+std::vector<std::string> compiler_flags(std::string_view identity) {
   // Generated files hide their host launcher from NVRTC, and it is not wanted here either.
   std::vector<std::string> flags = {"-std=c++20",
                                     "-O1",
@@ -48,6 +48,9 @@ std::vector<std::string> compiler_flags() {
                                     "-fno-strict-aliasing",
                                     "-Wno-unknown-pragmas",
                                     "-D__CUDACC_RTC__"};
+  // With this analysis, GCC 12 gets the windows of some streamed stencils wrong.
+  if (identity.find("Free Software Foundation") != std::string_view::npos)
+    flags.emplace_back("-fno-ipa-modref");
 #ifdef __SANITIZE_ADDRESS__
   flags.insert(flags.end(), {"-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"});
 #endif
@@ -89,10 +92,11 @@ Compiled run_compiler(const fs::path& compiler, const std::vector<std::string>& 
 std::string compile_for_simulator(std::string_view source,
                                   const std::vector<std::string>& kernel_names) {
   const fs::path compiler = find_compiler();
-  const std::vector<std::string> flags = compiler_flags();
+  const std::string identity = compiler_identity(compiler);
+  const std::vector<std::string> flags = compiler_flags(identity);
   const std::string unit = translation_unit(kernel_names);
-  const std::string key = fmt::format("{}\n{}\n{}\n{}\n{}", compiler_identity(compiler), flags,
-                                      embedded_headers_digest(), unit, source);
+  const std::string key =
+      fmt::format("{}\n{}\n{}\n{}\n{}", identity, flags, embedded_headers_digest(), unit, source);
   const auto compile = [&] { return run_compiler(compiler, flags, unit, source); };
   return KernelCache::from_environment().find_or_compile(key, compile).image;
 }

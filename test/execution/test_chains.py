@@ -47,6 +47,17 @@ class Chains(unittest.TestCase):
             call, out = chain(shape, 4, ["clamp", "zero", "reflect", "mirror"], SLANTED)
             call.only_for_these_sizes().gives(out=out)
 
+    def test_a_window_of_half_floats(self):
+        x, gain = (integers(48, 264, low=-8, high=8, dtype=f32, seed=seed) for seed in (1, 2))
+        first = (shifted(x, 1, 0, mode="edge") + shifted(x, 0, -1, mode="constant")) * gain
+        out = shifted(first, 1, 1, mode="constant") + shifted(x, -1, 0, mode="reflect")
+        Program("""
+            fn f(x: f16[h, w], gain: bf16[h, w]) -> (out: f32[h, w]) {
+              let first[i < h, j < w] = (x.clamp[i + 1, j] + x.zero[i, j - 1]) * gain[i, j];
+              out[i, j] = first.zero[i + 1, j + 1] + x.reflect[i - 1, j] - x.wrap[i - 1, j];
+            }
+        """).on(x=x, gain=gain).planned(STREAMED).gives(out=out - shifted(x, -1, 0, mode="wrap"))
+
     def test_one_dimension(self):
         for n in [1, 3, 239, 240, 241, 1000]:
             call, out = chain((n,), 6, BORDERS, [(-1,), (0,), (2,)])
