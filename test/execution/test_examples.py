@@ -1,23 +1,28 @@
-"""Every program in dsl_examples/, at a small odd size and at one that fills several blocks."""
+"""The short programs in dsl_examples/, at a small odd size and at one that fills several blocks."""
 
 import math
 import unittest
 
 import numpy as np
 
+import examples
 import workloads
-from harness import ROOT, Program
+from harness import Program
 from values import Between, Close, bf16, bilinear, box3, f64, integers, reals, shifted, u8, whole
 
-EXAMPLES = ROOT / "dsl_examples"
 LENGTHS = [37, 20_000]
 IMAGES = [(7, 13), (68, 136)]
 PRODUCTS = [(5, 7, 3), (68, 20, 132)]
 BF16_STEP = 2**-7
+# In test_gallery.py and test_imports.py.
+TESTED_ELSEWHERE = {
+    *("conjugate_gradient", "edges", "equalize", "kmeans", "luma", "monte_carlo", "seismic"),
+    *("difference", "difference_native"),
+}
 
 
 def example(name):
-    return Program((EXAMPLES / f"{name}.hd").read_text(encoding="utf-8"))
+    return Program(examples.FILES[name].read_text(encoding="utf-8"))
 
 
 def diffuse(u, alpha, steps):
@@ -41,9 +46,8 @@ def escape_times(c, limit):
 
 class Examples(unittest.TestCase):
     def test_each_example_has_a_case(self):
-        names = [file.stem for file in EXAMPLES.glob("*.hd")]
-        self.assertIn("hello", names)
-        self.assertEqual([name for name in names if not hasattr(self, f"test_{name}")], [])
+        without_case = {name for name in examples.FILES if not hasattr(self, f"test_{name}")}
+        self.assertEqual(without_case, TESTED_ELSEWHERE)
 
     def test_argmax(self):
         for n in LENGTHS:

@@ -1,4 +1,4 @@
-"""The complete programs in the folders of dsl_examples/, against references in NumPy."""
+"""The complete programs in dsl_examples/, against references in NumPy."""
 
 import math
 import unittest
@@ -133,7 +133,7 @@ class ConjugateGradient(unittest.TestCase):
         down, along = (2 * np.eye(n) - np.eye(n, k=1) - np.eye(n, k=-1) for n in (h, w))
         matrix = np.kron(down, np.eye(w)) + np.kron(np.eye(h), along)
         b = f64(reals(h, w))
-        example("solvers/conjugate_gradient").on(b=b).gives(
+        example("linear_algebra/conjugate_gradient").on(b=b).gives(
             x=Close(np.linalg.solve(matrix, b.ravel()).reshape(h, w), 1e-6),
             iterations=Between(2, h * w),
             residual=Between(0, 1e-8),
@@ -141,7 +141,7 @@ class ConjugateGradient(unittest.TestCase):
 
     def test_no_heat(self):
         b = np.zeros((7, 9))
-        example("solvers/conjugate_gradient").on(b=b).gives(x=b, iterations=0, residual=0)
+        example("linear_algebra/conjugate_gradient").on(b=b).gives(x=b, iterations=0, residual=0)
 
 
 class KMeans(unittest.TestCase):

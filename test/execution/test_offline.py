@@ -10,10 +10,10 @@ from pathlib import Path
 
 import numpy as np
 
-from harness import HEDDLE, ROOT, WRAPPER, gpu_only
+import examples
+from harness import HEDDLE, WRAPPER, gpu_only
 
 INPUTS = Path(__file__).resolve().parent / "Inputs" / "offline"
-EXAMPLES = ROOT / "dsl_examples"
 NVCC = os.environ.get("HEDDLE_TEST_NVCC", "nvcc")
 CORES = len(os.sched_getaffinity(0))
 
@@ -29,24 +29,33 @@ CASES = {
     "blur": ("h w", IMAGES, "out", "img taps"),
     "column_stats": ("rows cols", IMAGES, "mean variance", "x"),
     "compact": ("n", VECTOR, "kept", "x"),
+    "conjugate_gradient": ("h w", [(33, 48)], "x", "b"),
     "convolve": ("h w", IMAGES, "out", "img weights"),
+    "difference": ("h w", IMAGES[1::2], "steps", "original proof"),
+    "difference_native": ("h w", IMAGES[1::2], "steps", "original proof"),
     "dot": ("n", VECTOR, "result", "x y"),
+    "edges": ("h w", IMAGES[1::2], "edge", "photo"),
+    "equalize": ("h w", IMAGES[1::2], "out", "photo"),
     "gray_scott": ("h w", IMAGES[1::2], "u v", "u0 v0=0.25 steps=7"),
     "harris": ("h w", IMAGES[1::2], "response", "img"),
     "heat2d": ("h w", IMAGES[1::2], "u", "start steps=11"),
     "heat3d": ("d h w", PRODUCTS, "u", "start steps=5"),
     "hello": ("", [()], "thread", ""),
     "histogram": ("n", VECTOR, "counts", "x"),
+    "kmeans": ("h w k", [(68, 48, 3)], "out palette", "photo limit=2"),
     "layernorm": ("rows cols", IMAGES, "y", "x gain bias"),
     "linear_gelu": ("m k n", PRODUCTS, "y", "x weight bias"),
+    "luma": ("", [()], "result", "pixel=[200,100,50]"),
     # So few steps that no rounding can grow into another count.
     "mandelbrot": ("h w", [(64, 128), (64, 512)], "img", "limit=3"),
     "matmul": ("m k n", PRODUCTS, "c", "a b"),
     "min_plus": ("m k n", PRODUCTS[1:], "c", "a b"),
+    "monte_carlo": ("paths steps", [(10_001, 12)], "european asian", ""),
     "nbody": ("n", [(1500,)], "ax ay az", "x y z mass"),
     "nearest": ("n dim k", [(300, 16, 9)], "label", "points centres"),
     "prefix_sum": ("n", VECTOR, "y", "x"),
     "rotate": ("h w", IMAGES[1::2], "out", "img"),
+    "seismic": ("h w steps", [(68, 96, 90)], "traces picture", ""),
     "sharpen": ("h w", IMAGES[1::2], "out", "img"),
     "softmax": ("rows cols", IMAGES, "y", "x"),
     "spmv": ("bounds nnz n", [(5, 900, 256)], "y", "start=[0,3,3,700,900] col val x"),
@@ -89,7 +98,7 @@ def expect_alike(example, found, expected, what):
 
 
 def compare_with_jit(example):
-    source, shapes = EXAMPLES / f"{example}.hd", CASES[example][1]
+    source, shapes = examples.FILES[example], CASES[example][1]
     with tempfile.TemporaryDirectory(prefix="heddle-") as name:
         folder = Path(name)
         run(HEDDLE, "build", source, "-o", folder / "symbolic")
@@ -118,12 +127,13 @@ def build_host(folder, architectures):
 
 class Offline(unittest.TestCase):
     def test_each_example_has_a_case(self):
-        self.assertEqual(sorted(file.stem for file in EXAMPLES.glob("*.hd")), sorted(CASES))
+        self.assertEqual(sorted(examples.FILES), sorted(CASES))
 
     @gpu_only
     def test_examples_match_the_jit(self):
+        names = [name for name in CASES if examples.can_compile(HEDDLE, examples.FILES[name])]
         with ThreadPoolExecutor(CORES) as pool:
-            comparisons = {example: pool.submit(compare_with_jit, example) for example in CASES}
+            comparisons = {example: pool.submit(compare_with_jit, example) for example in names}
         for example, comparison in comparisons.items():
             with self.subTest(example):
                 comparison.result()
@@ -138,7 +148,7 @@ class Offline(unittest.TestCase):
     def test_ptx_of_an_older_plan_runs(self):
         with tempfile.TemporaryDirectory(prefix="heddle-") as folder:
             dot = Path(folder) / "dot"
-            run(HEDDLE, "build", EXAMPLES / "dot.hd", "--arch=sm_75", "--arch=sm_121", "-o", dot)
+            run(HEDDLE, "build", examples.FILES["dot"], "--arch=sm_75", "--arch=sm_121", "-o", dot)
             found = json.loads(run(*WRAPPER, dot, "x=2", "y=3", "--size=n=100001", "--json"))
         self.assertEqual(found, {"result": 600006})
 

@@ -29,7 +29,9 @@ heddle_unit_test(launcher_placement_test heddle_cuda heddle_toolchain)
 target_compile_definitions(launcher_placement_test PRIVATE HEDDLE_NVCC="${CUDAToolkit_NVCC_EXECUTABLE}")
 heddle_unit_test(occupancy_test heddle_plan heddle_cuda heddle_cuda_headers heddle_sim heddle_toolchain)
 heddle_unit_test(example_occupancy_test heddle_explain heddle_cuda)
-target_compile_definitions(example_occupancy_test PRIVATE HEDDLE_EXAMPLES="${PROJECT_SOURCE_DIR}/dsl_examples")
+target_compile_definitions(example_occupancy_test PRIVATE
+  HEDDLE_IMPORTER_PATH="${PROJECT_BINARY_DIR}/bin/heddle-import"
+  HEDDLE_EXAMPLES="${PROJECT_SOURCE_DIR}/dsl_examples")
 heddle_unit_test(jit_call_test heddle::jit)
 target_compile_definitions(jit_call_test PRIVATE HEDDLE_EXAMPLES="${PROJECT_SOURCE_DIR}/dsl_examples")
 heddle_unit_test(front_end_test heddle_jit)

@@ -2,11 +2,12 @@
 
 #include <gtest/gtest.h>
 
-#include <algorithm>
 #include <filesystem>
 
+#include "examples.hpp"
 #include "explain/report.hpp"
 #include "jit/program.hpp"
+#include "scoped_variable.hpp"
 #include "toolchain/nvrtc.hpp"
 
 namespace heddle::test {
@@ -14,10 +15,7 @@ namespace {
 
 std::vector<std::string> example_names() {
   std::vector<std::string> names;
-  for (const auto& file : std::filesystem::directory_iterator(HEDDLE_EXAMPLES)) {
-    if (file.path().extension() == ".hd") names.push_back(file.path().stem().string());
-  }
-  std::ranges::sort(names);
+  for (const auto& [name, file] : example_files()) names.push_back(name);
   return names;
 }
 
@@ -32,10 +30,14 @@ using ExampleOccupancy = testing::TestWithParam<std::string>;
 
 TEST_P(ExampleOccupancy, IsTheDriversOwn) {
   if (std::string why_none; list_gpus(&why_none).empty()) GTEST_SKIP() << why_none;
+  const std::filesystem::path file = example_files().at(GetParam());
+  if (imports_header(file) && !std::filesystem::exists(HEDDLE_IMPORTER_PATH))
+    GTEST_SKIP() << "needs heddle-import";
+  const ScopedVariable importer("HEDDLE_IMPORTER", HEDDLE_IMPORTER_PATH);
+
   const std::unique_ptr<Device> gpu = open_gpu(0);
   const DeviceLimits& limits = gpu->limits();
-  const Program program =
-      Program::from_file(std::filesystem::path(HEDDLE_EXAMPLES) / (GetParam() + ".hd"), {});
+  const Program program = Program::from_file(file, {});
   const EmitOptions options = large_sizes(program.signature(), limits);
   const std::unique_ptr<Module> module = gpu->load(
       toolchain::compile_for_gpu(program.emit(options), limits.capability, toolchain::Output::cubin)

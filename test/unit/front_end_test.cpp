@@ -6,11 +6,11 @@
 #include <cmath>
 #include <cstdint>
 #include <cstring>
-#include <filesystem>
 #include <limits>
 #include <string>
 #include <vector>
 
+#include "examples.hpp"
 #include "heddle/error.hpp"
 #include "jit/program.hpp"
 
@@ -48,12 +48,12 @@ std::string error_of(const std::string& source) {
 
 TEST(FrontEnd, AcceptsEveryExample) {
   int count = 0;
-  for (const auto& file : std::filesystem::directory_iterator(HEDDLE_EXAMPLES)) {
-    if (file.path().extension() != ".hd") continue;
-    EXPECT_EQ(check_file(file.path(), {}), "") << file.path();
+  for (const auto& [name, file] : example_files()) {
+    if (imports_header(file)) continue;
+    EXPECT_EQ(check_file(file, {}), "") << name;
     ++count;
   }
-  EXPECT_GT(count, 20);
+  EXPECT_GT(count, 30);
 }
 
 TEST(FrontEnd, CountsColumnsInCharacters) {

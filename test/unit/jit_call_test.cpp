@@ -37,7 +37,7 @@ TEST_P(Calls, TakeVectorsSpansAndEveryKindOfArray) {
 }
 
 TEST_P(Calls, RunAFileOnTheCallersPointerAndStream) {
-  const Function blur = jit_file(HEDDLE_EXAMPLES "/blur.hd").on(target());
+  const Function blur = jit_file(HEDDLE_EXAMPLES "/imaging/blur.hd").on(target());
   const std::size_t height = 2;
   const int width = 3;
   Array<float> image = array_of({1, 2, 3, 4, 5, 6});

@@ -1,4 +1,3 @@
-#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -6,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "examples.hpp"
 #include "jit/execute.hpp"
 #include "offline/variants.hpp"
 #include "values/arguments.hpp"
@@ -18,7 +18,7 @@ using offline::plan_variants;
 using offline::Variant;
 
 Program example(const std::string& name) {
-  return Program::from_file(fmt::format("{}/{}.hd", HEDDLE_EXAMPLES, name), {});
+  return Program::from_file(example_files().at(name), {});
 }
 
 bool serves(const Variant& variant, const Sizes& sizes) {

@@ -135,8 +135,8 @@ def start_offline_builds(
         return {}
 
     def build(name: str) -> None:
-        arguments = settings.choices.get(name, Choices()).arguments
-        libraries.build(settings.heddle, name, WORKLOADS[name].extents, arguments, folder / name)
+        workload, arguments = WORKLOADS[name], settings.choices.get(name, Choices()).arguments
+        libraries.build(settings.heddle, workload.file, workload.extents, arguments, folder / name)
 
     built = [name for name in names if settings.builds_offline(WORKLOADS[name])]
     return {name: pool.submit(build, name) for name in built}

@@ -9,8 +9,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from devtools.process import ROOT
-
 KINDS = ("fixed", "symbolic")
 """With every size given by `--size`, and with none."""
 
@@ -43,11 +41,10 @@ def run(*command: str | Path) -> None:
 
 
 def build(
-    heddle: Path, name: str, extents: Mapping[str, int], arguments: Sequence[str], folder: Path
+    heddle: Path, file: Path, extents: Mapping[str, int], arguments: Sequence[str], folder: Path
 ) -> None:
     """Leaves a header for each kind in the folder, and both.so."""
-    command: list[str | Path] = [heddle, "build", ROOT / "dsl_examples" / f"{name}.hd"]
-    command += ["--library", "-o", folder, *arguments]
+    command: list[str | Path] = [heddle, "build", file, "--library", "-o", folder, *arguments]
     run(*command, "--name=fixed", *(f"--size={size}={n}" for size, n in extents.items()))
     run(*command, "--name=symbolic")
     nvcc = shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc"

@@ -77,4 +77,5 @@ class Workload:
     def file(self) -> Path:
         if self.entry:
             return Path(__file__).parent / "workloads" / "programs.hd"
-        return ROOT / "dsl_examples" / f"{self.example or self.name}.hd"
+        (file,) = (ROOT / "dsl_examples").glob(f"*/{self.example or self.name}.hd")
+        return file

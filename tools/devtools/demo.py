@@ -12,7 +12,7 @@ EXAMPLES = Path("dsl_examples")
 def run_demo(build: Build) -> None:
     folder = build.folder / "demo"
     folder.mkdir(exist_ok=True)
-    program, photograph = EXAMPLES / "blur.hd", EXAMPLES / "data" / "camera.png"
+    program, photograph = EXAMPLES / "imaging" / "blur.hd", EXAMPLES / "data" / "camera.png"
     picture, cuda = folder / "blur.png", folder / "blur.cu"
 
     inputs = [f"img={photograph}", f"taps={EXAMPLES / 'data' / 'taps.csv'}"]

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <fstream>
 #include <heddle/jit.hpp>
 #include <set>
 
@@ -90,6 +91,15 @@ class Arguments {
   std::vector<heddle::api::Argument> arguments_;
 };
 
+/// Such a program's time would be Clang's, and a build may lack the importer.
+bool imports_header(const fs::path& file) {
+  std::ifstream source(file);
+  for (std::string line; std::getline(source, line);) {
+    if (line.starts_with("import ") && !line.ends_with(".hd\";")) return true;
+  }
+  return false;
+}
+
 double time_first_result(const std::function<heddle::Function()>& compile) {
   const Arguments arguments(compile().signature());
   std::vector<heddle::Function> alive;  // Unloading is not part of the time.
@@ -107,18 +117,18 @@ void measure_first_results(const fs::path& examples) {
   const double second = time_first_result([] { return heddle::jit("fn f(x: f32[n]) = x + 2;"); });
   const double start_up = std::max(first - second, 0.0);
 
-  fmt::print("\nFrom source text to the first result, in ms\n  {:16} {:>8} {:>8}\n", "", "cold",
+  fmt::print("\nFrom source text to the first result, in ms\n  {:20} {:>8} {:>8}\n", "", "cold",
              "warm");
   std::vector<double> cold;
   std::vector<double> warm;
-  for (const fs::path& file : std::set<fs::path>(fs::directory_iterator(examples), {})) {
-    if (file.extension() != ".hd") continue;
+  for (const fs::path& file : std::set<fs::path>(fs::recursive_directory_iterator(examples), {})) {
+    if (file.extension() != ".hd" || imports_header(file)) continue;
     const auto compile = [&] { return heddle::jit_file(file); };
     cold.push_back(time_first_result(compile));
     warm.push_back(time_first_result(compile));
-    fmt::print("  {:16} {:8.1f} {:8.2f}\n", file.stem().string(), cold.back(), warm.back());
+    fmt::print("  {:20} {:8.1f} {:8.2f}\n", file.stem().string(), cold.back(), warm.back());
   }
-  fmt::print("  {:16} {:8.1f} {:8.2f}\n", "median", median_of(cold), median_of(warm));
+  fmt::print("  {:20} {:8.1f} {:8.2f}\n", "median", median_of(cold), median_of(warm));
   fmt::print("  a process's first miss also loads NVRTC, in {:.1f} ms\n", start_up);
   fmt::print("  at most 250 ms cold, with that: {}\n", verdict(median_of(cold) + start_up <= 250));
   fmt::print("  at most 10 ms warm: {}\n", verdict(median_of(warm) <= 10));

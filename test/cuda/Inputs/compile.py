@@ -9,6 +9,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+from execution.examples import can_compile
+
 
 def output_of(*command):
     return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
@@ -31,6 +33,8 @@ def compile_with_nvcc(nvcc, heddle, program):
 
 compiler, heddle, first, *others = sys.argv[1:]
 for program in (first, *others):
+    if not can_compile(heddle, program):
+        continue
     if compiler == "nvrtc":
         compile_with_nvrtc(heddle, program)
     else:

@@ -7,6 +7,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from execution import examples
+
 
 def output_of(*command):
     return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
@@ -21,13 +23,14 @@ def large_sizes(heddle, example):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("heddle")
-    parser.add_argument("examples", type=Path)
     parser.add_argument("scratch_file", type=Path)
     parser.add_argument("--with-sizes", action="store_true")
     arguments = parser.parse_args()
     heddle, schedule = arguments.heddle, arguments.scratch_file
 
-    for example in sorted(arguments.examples.glob("*.hd")):
+    for example in examples.FILES.values():
+        if not examples.can_compile(heddle, example):
+            continue
         options = [example, "--arch", "sm_90"]
         if arguments.with_sizes:
             options += large_sizes(heddle, example)
