@@ -102,7 +102,8 @@ toolchain::Compiled run_nvcc(const NvccJob& job, const std::string& source) {
     link_runtime_libraries(command);
   }
 
-  const toolchain::ProcessResult result = toolchain::run_process(command);
+  const toolchain::ProcessResult result =
+      toolchain::run_process(command, {"TMPDIR=" + folder.path().string()});
   const std::optional<std::string> bytes = toolchain::read_file(output);
   if (!result.succeeded || !bytes)
     throw Error(Error::Kind::device, "nvcc could not build the program:\n" + result.output);

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdlib>
 #include <fstream>
@@ -19,6 +20,23 @@ namespace {
 [[noreturn]] void throw_file_error(std::string_view action, const fs::path& path) {
   const std::string cause = std::generic_category().message(errno);
   throw Error(Error::Kind::device, fmt::format("cannot {} '{}': {}", action, path.string(), cause));
+}
+
+/// nvcc pastes paths into shell commands, and splits some of them at spaces.
+bool is_plain_path(std::string_view path) {
+  constexpr std::string_view kPlain =
+      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-+@";
+  return std::ranges::all_of(path, [&](unsigned char c) {
+    return c >= 0x80 || kPlain.find(static_cast<char>(c)) != std::string_view::npos;
+  });
+}
+
+fs::path folder_for_temporaries() {
+  const std::string chosen = environment_variable("TMPDIR");
+  if (chosen.empty()) return "/tmp";
+  std::error_code error;
+  const fs::path real = fs::weakly_canonical(fs::absolute(chosen, error), error);
+  return !error && is_plain_path(real.native()) ? real : "/tmp";
 }
 
 }  // namespace
@@ -54,8 +72,7 @@ std::string file_identity(const fs::path& path) {
 }
 
 TemporaryFolder::TemporaryFolder() {
-  fs::path parent = environment_variable("TMPDIR");
-  if (parent.empty()) parent = "/tmp";
+  const fs::path parent = folder_for_temporaries();
   std::string name = parent / "heddle-XXXXXX";
   if (mkdtemp(name.data()) == nullptr) throw_file_error("create a temporary folder in", parent);
   path_ = name;

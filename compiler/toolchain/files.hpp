@@ -19,7 +19,8 @@ void write_file(const std::filesystem::path& path, std::string_view bytes);
 /// Text that changes when the file is replaced: its real path, size and modification time.
 std::string file_identity(const std::filesystem::path& path);
 
-/// A new folder that only this user can enter. It is removed with all that it holds.
+/// A new folder that only this user can enter. It is removed with all that it holds. It is in
+/// TMPDIR, unless a compiler could misread that path; then it is in /tmp.
 class TemporaryFolder {
  public:
   TemporaryFolder();

@@ -6,9 +6,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <sstream>
+#include <string_view>
 #include <system_error>
 
 #include "heddle/error.hpp"
@@ -30,19 +32,37 @@ bool is_executable(const fs::path& path) {
               fmt::format("cannot run '{}': {}", program, std::generic_category().message(error)));
 }
 
+std::vector<char*> null_terminated(std::vector<std::string>& words) {
+  std::vector<char*> pointers;
+  pointers.reserve(words.size() + 1);
+  for (std::string& word : words) pointers.push_back(word.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+void add_inherited_settings(std::vector<std::string>& settings) {
+  const auto name_of = [](std::string_view setting) {
+    return setting.substr(0, setting.find('='));
+  };
+  for (char** inherited = environ; inherited != nullptr && *inherited != nullptr; ++inherited) {
+    if (std::ranges::count(settings, name_of(*inherited), name_of) == 0)
+      settings.emplace_back(*inherited);
+  }
+}
+
 /// Starts the program with both of its outputs on `output`. Returns 0, or an `errno` value.
-int spawn(std::vector<std::string>& command, int output, pid_t& child) {
-  std::vector<char*> arguments;
-  arguments.reserve(command.size() + 1);
-  for (std::string& word : command) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
+int spawn(std::vector<std::string>& command, std::vector<std::string>& settings, int output,
+          pid_t& child) {
+  const std::vector<char*> arguments = null_terminated(command);
+  const std::vector<char*> environment = null_terminated(settings);
 
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
   posix_spawn_file_actions_adddup2(&actions, output, STDERR_FILENO);
   posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  const int error = posix_spawn(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
+  const int error =
+      posix_spawn(&child, arguments[0], &actions, nullptr, arguments.data(), environment.data());
   posix_spawn_file_actions_destroy(&actions);
   return error;
 }
@@ -72,14 +92,15 @@ std::optional<fs::path> find_program(const std::string& name) {
   return std::nullopt;
 }
 
-ProcessResult run_process(std::vector<std::string> command) {
+ProcessResult run_process(std::vector<std::string> command, std::vector<std::string> settings) {
+  add_inherited_settings(settings);
   // Close-on-exec, or another thread's child would hold the pipe open.
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) throw_cannot_run(command.front(), errno);
   const auto [read_end, write_end] = ends;
 
   pid_t child = 0;
-  const int error = spawn(command, write_end, child);
+  const int error = spawn(command, settings, write_end, child);
   close(write_end);
   ProcessResult result{.output = read_to_end(read_end)};
   close(read_end);

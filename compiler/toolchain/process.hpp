@@ -16,7 +16,8 @@ struct ProcessResult {
 std::optional<std::filesystem::path> find_program(const std::string& name);
 
 /// Runs a program, with no shell and no input, and waits for it. `command` starts with the
-/// program's path. Throws an Error if it cannot be started.
-ProcessResult run_process(std::vector<std::string> command);
+/// program's path, and `settings`, as NAME=VALUE, win over this process's environment. Throws an
+/// Error if it cannot be started.
+ProcessResult run_process(std::vector<std::string> command, std::vector<std::string> settings = {});
 
 }  // namespace heddle::toolchain
