@@ -10,6 +10,7 @@
 #include "files/whole_file.hpp"
 #include "heddle/error.hpp"
 #include "recording_device.hpp"
+#include "written_files.hpp"
 
 namespace heddle::cli {
 namespace {
@@ -147,8 +148,8 @@ void profile(const Options& options) {
     throw Error(Error::Kind::usage,
                 "the interpreter has no kernels to profile; use --device gpu or --device sim");
   }
-  if (!options.trace_file.empty()) check_output_path(options.trace_file);
   const Call call(options);
+  if (!options.trace_file.empty()) check_written_path(options.trace_file, call.program, "--trace");
   const std::unique_ptr<Device> device =
       choice.kind == DeviceChoice::Kind::sim ? open_simulator() : open_gpu(choice.ordinal);
 

@@ -23,11 +23,12 @@ std::string escape_for_make(const std::filesystem::path& path) {
 
 }  // namespace
 
-void check_written_path(const std::filesystem::path& path, const Program& program) {
+void check_written_path(const std::filesystem::path& path, const Program& program,
+                        std::string_view option) {
   for (const std::filesystem::path& source : program.files()) {
     if (std::error_code ignored; !std::filesystem::equivalent(path, source, ignored)) continue;
     throw Error(Error::Kind::usage,
-                fmt::format("-o would overwrite the source file '{}'", source.string()));
+                fmt::format("{} would overwrite the source file '{}'", option, source.string()));
   }
   check_output_path(path);
 }

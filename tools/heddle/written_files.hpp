@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "jit/program.hpp"
@@ -14,7 +15,8 @@ struct WrittenFile {
 };
 
 /// Throws a usage Error if `path` cannot be written, or is a file that the program was read from.
-void check_written_path(const std::filesystem::path& path, const Program& program);
+void check_written_path(const std::filesystem::path& path, const Program& program,
+                        std::string_view option = "-o");
 
 /// No file is replaced until all of them have been written.
 void write_whole(const std::vector<WrittenFile>& files);
