@@ -15,6 +15,9 @@ namespace {
 
 /// The most that deflate can shrink its input.
 constexpr double kBestCompression = 1032;
+/// A file of a few kilobytes can declare gigabytes. A larger image is read twice: first to see that
+/// it is all there, and only then into memory.
+constexpr std::int64_t kMostUncheckedSamples = std::int64_t{1} << 28;
 
 /// Owns libpng's state, and turns its long jumps into exceptions.
 class Codec {
@@ -115,32 +118,53 @@ int request_plain_samples(png_structp png, png_infop info) {
   return passes;
 }
 
+/// One reading of a file, which starts with its header.
+class Reader {
+ public:
+  explicit Reader(std::string_view contents) : rest_(contents) {
+    png_set_read_fn(png_, &rest_, take_bytes);
+    codec_.guard([&] { png_read_info(png_, info_); });
+    check_data_is_present(png_, info_, contents.size());
+    codec_.guard([&] { passes_ = request_plain_samples(png_, info_); });
+  }
+
+  DType type() const { return png_get_bit_depth(png_, info_) == 16 ? DType::u16 : DType::u8; }
+
+  Shape shape() const {
+    return image_shape(png_get_image_height(png_, info_), png_get_image_width(png_, info_),
+                       png_get_channels(png_, info_));
+  }
+
+  /// Without an image, it only checks the pixels.
+  void read_pixels(HostArray* image) {
+    const std::int64_t height = shape()[0];
+    codec_.guard([&] {
+      for (int pass = 0; pass < passes_; ++pass) {
+        for (std::int64_t row = 0; row < height; ++row)
+          png_read_row(png_, image != nullptr ? row_of(*image, row) : nullptr, nullptr);
+      }
+      png_read_end(png_, nullptr);
+    });
+  }
+
+ private:
+  Codec codec_{Codec::Direction::read};
+  png_structp png_ = codec_.png();
+  png_infop info_ = codec_.info();
+  std::string_view rest_;
+  int passes_ = 1;
+};
+
 }  // namespace
 
 HostArray read_png(std::string_view contents) {
   if (contents.starts_with("\xff\xd8")) throw MalformedFile("it is a JPEG image, not a PNG");
   if (!contents.starts_with("\x89PNG")) throw MalformedFile("it is not a PNG image");
 
-  Codec codec(Codec::Direction::read);
-  png_structp png = codec.png();
-  png_infop info = codec.info();
-  std::string_view rest = contents;
-  png_set_read_fn(png, &rest, take_bytes);
-  codec.guard([&] { png_read_info(png, info); });
-  check_data_is_present(png, info, contents.size());
-
-  int passes = 1;
-  codec.guard([&] { passes = request_plain_samples(png, info); });
-  const std::int64_t height = png_get_image_height(png, info);
-  HostArray image(png_get_bit_depth(png, info) == 16 ? DType::u16 : DType::u8,
-                  image_shape(height, png_get_image_width(png, info), png_get_channels(png, info)));
-  codec.guard([&] {
-    for (int pass = 0; pass < passes; ++pass) {
-      for (std::int64_t row = 0; row < height; ++row)
-        png_read_row(png, row_of(image, row), nullptr);
-    }
-    png_read_end(png, nullptr);
-  });
+  Reader reader(contents);
+  if (element_count(reader.shape()) > kMostUncheckedSamples) Reader(contents).read_pixels(nullptr);
+  HostArray image(reader.type(), reader.shape());
+  reader.read_pixels(&image);
   swap_byte_order(image);
   return image;
 }

@@ -204,12 +204,37 @@ std::vector<std::string> doubts_about_column(const TableRow& heading,
   return doubts;
 }
 
+/// This is how data frames save columns that have no names.
+bool numbers_its_columns(const TableRow& row, Columns used) {
+  for (std::size_t column = used.begin; column < used.end; ++column) {
+    if (row.cells[column] != std::to_string(column - used.begin)) return false;
+  }
+  return true;
+}
+
+bool has_fractions(const TableRow& row) {
+  return std::ranges::any_of(
+      row.cells, [](std::string_view cell) { return cell.find_first_of(".,") != kNowhere; });
+}
+
 std::vector<std::string> find_doubts(const TableRow& heading, const std::vector<TableRow>& rows,
                                      Columns used) {
   if (used.end - used.begin == 1) return doubts_about_column(heading, rows);
   // This is how data frames save their row numbers.
   if (heading.cells.size() == used.end && heading.cells[used.begin].empty()) {
     return {fmt::format("column {} has no name, but is read as data", used.begin + 1)};
+  }
+  const TableRow& first = rows.front();
+  const std::size_t names = heading.cells.size() - std::ranges::count(heading.cells, "");
+  const std::size_t columns = used.end - used.begin;
+  // Decimal commas between commas, or a row's label, give more columns than names.
+  if (heading.line + 1 == first.line && names > 1 && names != columns) {
+    return {fmt::format("line {} is skipped as a title, since it has {} names for {} columns",
+                        heading.line, names, columns)};
+  }
+  if (heading.line == 0 && numbers_its_columns(first, used) &&
+      std::ranges::any_of(rows, has_fractions)) {
+    return {fmt::format("line {} may number the columns, but is read as data", first.line)};
   }
   return {};
 }

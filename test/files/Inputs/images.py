@@ -1,3 +1,4 @@
+import resource
 import struct
 import unittest
 import zlib
@@ -105,6 +106,14 @@ class Png(IdentityTest):
         self.assert_refuses("x.png", encode_rgb_png(pixels, False, (2**30, 2**30)), "truncated")
         self.assert_refuses("x.png", b"\xff\xd8\xff\xe0", "JPEG")
         self.assert_refuses("x.png", b"", "not a PNG")
+
+    def test_a_damaged_file_takes_no_memory_for_what_it_declares(self):
+        # Two transparent colours: 1.6 GB as RGBA, and the file is long enough to hold them.
+        header = chunk(b"IHDR", struct.pack(">IIBBBBB", 20000, 20000, 1, 3, 0, 0, 0))
+        palette = chunk(b"PLTE", bytes(6)) + chunk(b"tRNS", bytes(2))
+        pixels = chunk(b"IDAT", zlib.compress(bytes(50000), level=0))
+        self.assert_refuses("x.png", b"\x89PNG\r\n\x1a\n" + header + palette + pixels, "damaged")
+        self.assertLess(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss, 2**20)  # In KiB.
 
 
 class Netpbm(IdentityTest):

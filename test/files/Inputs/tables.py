@@ -75,7 +75,12 @@ class Tables(IdentityTest):
             ("about 1.5\n2\n3\n", "line 1 is skipped as a heading"),
             ("x\n1\n\n3\n", "from line 3"),
             (",a\n0,5\n1,6\n", "column 1 has no name"),
+            ("x,y\n1,5,2,5\n", "line 1 is skipped as a title, since it has 2 names for 4 columns"),
+            ("a,b,c\n1,2\n", "3 names for 2 columns"),
+            ("0,1,2\n1.5,2.5,3.5\n", "line 1 may number the columns"),
             ("x\n1\n2\n\n", r"\A\Z"),
+            ("a,b\n0,1\n1.5,2\n", r"\A\Z"),
+            ("0,1\n2,3\n", r"\A\Z"),
         ]
         for text, note in cases:
             Path("x.csv").write_text(text)
