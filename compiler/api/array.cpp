@@ -66,8 +66,13 @@ void Storage::write(const void* from, std::size_t bytes, Stream stream) {
     throw Error(Error::Kind::usage, "cannot fill an array of " + std::to_string(this->bytes()) +
                                         " bytes from " + std::to_string(bytes) + " bytes");
   }
-  if (copier_of(*backend(), memory()) != nullptr) {
+  if (Device* device = copier_of(*backend(), memory())) {
+    // Each run of the graph would read `from` again, long after it has gone.
+    if (device->is_capturing(stream))
+      throw Error(Error::Kind::usage, "a graph cannot capture a copy from the host");
     data_.get_deleter().backend->transfers().upload(data(), from, bytes, stream);
+    // The data may not have landed, and not every stream waits for the default one.
+    if (stream == nullptr) device->wait(stream);
   } else if (bytes > 0) {
     std::memmove(data(), from, bytes);
   }

@@ -110,10 +110,24 @@ TEST_F(Capture, SurvivesTheCallsThatItRefuses) {
     EXPECT_ERROR("'x' is on the host", twice(on_host, y));
     EXPECT_ERROR("is on the host", twice(x, on_host));
     EXPECT_ERROR("while a graph captures it", check(stream()));
+    EXPECT_ERROR("a copy from the host", y.copy_from(on_host, stream()));
     twice(x, y);
   });
   replay();
   EXPECT_EQ(y.to_vector(stream()), (Floats{2, 4, 6}));
+}
+
+TEST_F(Capture, ReadsWhatWasCopiedWithoutAStream) {
+  const Function last = compile("fn f(x: f32[n]) = x.clamp[n - 1];");
+  Array<float> x({2'000'000}, Memory::device);
+  Array<float> y({}, Memory::device);
+  capture([&] { last(x, y); });
+  for (const float value : counting(20, 1)) {
+    x.copy_from(Floats(x.size(), value));
+    EXPECT_EQ(cudaStreamQuery(nullptr), cudaSuccess);
+    replay();
+    EXPECT_EQ(y.to_vector(stream()), Floats{value});
+  }
 }
 
 }  // namespace

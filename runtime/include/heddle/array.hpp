@@ -126,7 +126,8 @@ class Array {
   const T* data() const { return static_cast<const T*>(storage_.data()); }
   const api::Storage& storage() const { return storage_; }
 
-  /// Sets every element from host memory, in the stream's order.
+  /// Sets every element from host memory, in the stream's order. Without a stream it waits, so
+  /// that any stream may use the array next.
   void copy_from(std::span<const T> values, Stream stream = nullptr) {
     storage_.write(values.data(), values.size_bytes(), stream);
   }
