@@ -19,7 +19,9 @@ inline void check_size(const char* name, long long size) {
                                         "' must be from 0 to 2^48, not " + std::to_string(size));
 }
 
-inline void check_launch() { cudart::check(cudaGetLastError(), "a kernel's launch"); }
+inline void check_launch() {
+  cudart::check(cudaGetLastError(), "a kernel's launch, or an earlier CUDA call in this thread,");
+}
 
 inline unsigned blocks_along_x(long long count, long long tile) {
   const long long blocks = (count + tile - 1) / tile;

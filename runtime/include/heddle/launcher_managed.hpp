@@ -8,17 +8,15 @@
 #include <cstddef>
 
 #include "heddle/launcher_calls.hpp"
+#include "heddle/launcher_memory.hpp"
 #include "heddle/managed_ledger.hpp"
 
 namespace heddle {
 
 inline void* allocate_managed(std::size_t bytes, cudaStream_t stream) {
   cudart::refuse_capture(stream, "managed");
-  std::size_t free_bytes = 0;
-  std::size_t total_bytes = 0;
-  cudart::check(cudaMemGetInfo(&free_bytes, &total_bytes), "cudaMemGetInfo");
   ManagedLedger& ledger = ManagedLedger::of_gpu(cudart::current_device());
-  return ledger.admit(bytes, free_bytes, [](std::size_t admitted) {
+  return ledger.admit(bytes, cudart::free_memory(), [](std::size_t admitted) {
     void* memory = nullptr;
     cudart::check(cudaMallocManaged(&memory, admitted), "cudaMallocManaged");
     return memory;

@@ -37,12 +37,22 @@ inline cudaMemPool_t scratch_pool() {
   return pool;
 }
 
-[[noreturn]] inline void fail_out_of_memory(std::size_t bytes) {
+inline std::size_t free_memory() {
   std::size_t free_bytes = 0;
   std::size_t total_bytes = 0;
   check(cudaMemGetInfo(&free_bytes, &total_bytes), "cudaMemGetInfo");
+  return free_bytes;
+}
+
+inline void trim(cudaMemPool_t pool, cudaStream_t stream) {
+  // A release counts only once the host has seen it finish.
+  check(cudaStreamSynchronize(stream), "cudaStreamSynchronize");
+  check(cudaMemPoolTrimTo(pool, 0), "cudaMemPoolTrimTo");
+}
+
+[[noreturn]] inline void fail_out_of_memory(std::size_t bytes) {
   throw Error(Error::Kind::device, "out of device memory: " + std::to_string(bytes) +
-                                       " bytes are wanted, and " + std::to_string(free_bytes) +
+                                       " bytes are wanted, and " + std::to_string(free_memory()) +
                                        " are free");
 }
 
@@ -55,10 +65,17 @@ inline void* allocate_scratch(std::size_t bytes, cudaStream_t stream) {
     return memory;
   }
   const cudaMemPool_t pool = scratch_pool();
+  // A pool that cannot meet a request first takes all that it can get, and starves other
+  // processes meanwhile. Looking costs a driver call, so only large requests do.
+  constexpr std::size_t kLargeRequest = std::size_t{1} << 30;
+  if (bytes > kLargeRequest && bytes > free_memory()) {
+    trim(pool, stream);
+    if (bytes > free_memory()) fail_out_of_memory(bytes);
+  }
   const cudaError_t status = cudaMallocFromPoolAsync(&memory, bytes, pool, stream);
   if (status == cudaErrorMemoryAllocation) {
     forgive(status);
-    forgive(cudaMemPoolTrimTo(pool, 0));
+    trim(pool, stream);
     fail_out_of_memory(bytes);
   }
   check(status, "cudaMallocFromPoolAsync");

@@ -165,7 +165,8 @@ class Workspace {
   }
 
   std::shared_ptr<Allocation> take(std::size_t bytes, void* result, bool is_managed) {
-    if (result != nullptr) {
+    // An empty result may have the address of another.
+    if (result != nullptr && bytes > 0) {
       const auto known = std::find_if(allocations_.begin(), allocations_.end(),
                                       [&](const auto& a) { return a->data == result; });
       if (known == allocations_.end()) return add({result, bytes, bytes, Owner::result});
