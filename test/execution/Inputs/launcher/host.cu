@@ -2,23 +2,16 @@
 // All values are small whole numbers, so every result is exact.
 
 #include <algorithm>
+#include <exception>
 #include <iostream>
 #include <numeric>
-#include <stdexcept>
 #include <string>
 #include <vector>
 
+#include "../on_device.hpp"
 #include "generated.cu"
 
 namespace {
-
-void expect(bool holds, const std::string& claim) {
-  if (!holds) throw std::logic_error("expected that " + claim);
-}
-
-void check(cudaError_t status) {
-  if (status != cudaSuccess) throw std::runtime_error(cudaGetErrorString(status));
-}
 
 template <class T>
 std::vector<T> pattern(int count, int period) {
@@ -26,34 +19,6 @@ std::vector<T> pattern(int count, int period) {
   for (int at = 0; at < count; ++at) values[at] = static_cast<T>(at % period);
   return values;
 }
-
-/// A device copy of some values, `offset` elements past an aligned address.
-template <class T>
-class OnDevice {
- public:
-  explicit OnDevice(const std::vector<T>& values, int offset = 0)
-      : count_(values.size()), offset_(offset) {
-    check(cudaMalloc(&base_, (count_ + offset) * sizeof(T)));
-    check(cudaMemcpy(data(), values.data(), count_ * sizeof(T), cudaMemcpyHostToDevice));
-    check(cudaDeviceSynchronize());
-  }
-  OnDevice(const OnDevice&) = delete;
-  ~OnDevice() { cudaFree(base_); }
-
-  T* data() const { return base_ + offset_; }
-
-  std::vector<T> values() const {
-    std::vector<T> values(count_);
-    check(cudaDeviceSynchronize());
-    check(cudaMemcpy(values.data(), data(), count_ * sizeof(T), cudaMemcpyDeviceToHost));
-    return values;
-  }
-
- private:
-  T* base_ = nullptr;
-  std::size_t count_;
-  int offset_;
-};
 
 #if defined(TEST_fibonacci)
 

@@ -3,12 +3,13 @@
 
 #include <cuda_runtime.h>
 
+#include <exception>
 #include <iostream>
-#include <stdexcept>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "../on_device.hpp"
 #include "halve.h"
 #include "pick.h"
 #include "row_sums.h"
@@ -17,14 +18,6 @@
 namespace {
 
 using Floats = std::vector<float>;
-
-void expect(bool holds, const std::string& claim) {
-  if (!holds) throw std::logic_error("expected that " + claim);
-}
-
-void check(cudaError_t status) {
-  if (status != cudaSuccess) throw std::runtime_error(cudaGetErrorString(status));
-}
 
 void expect_failure(heddle_status status, const std::string& place, const std::string& words) {
   const std::string message = status.message;
@@ -38,38 +31,6 @@ Floats pattern(int count) {
   for (int at = 0; at < count; ++at) values[at] = static_cast<float>(at % 7);
   return values;
 }
-
-/// A device copy of some values, `offset` elements past an aligned address.
-template <class T>
-class OnDevice {
- public:
-  explicit OnDevice(const std::vector<T>& values, int offset = 0)
-      : count_(values.size()), offset_(offset) {
-    check(cudaMalloc(&base_, (count_ + offset) * sizeof(T)));
-    set(values);
-  }
-  OnDevice(const OnDevice&) = delete;
-  ~OnDevice() { cudaFree(base_); }
-
-  T* data() const { return base_ + offset_; }
-
-  void set(const std::vector<T>& values) const {
-    check(cudaMemcpy(data(), values.data(), count_ * sizeof(T), cudaMemcpyHostToDevice));
-    check(cudaDeviceSynchronize());
-  }
-
-  std::vector<T> values() const {
-    std::vector<T> values(count_);
-    check(cudaDeviceSynchronize());
-    check(cudaMemcpy(values.data(), data(), count_ * sizeof(T), cudaMemcpyDeviceToHost));
-    return values;
-  }
-
- private:
-  T* base_ = nullptr;
-  std::size_t count_;
-  int offset_;
-};
 
 class Graph {
  public:
