@@ -100,8 +100,10 @@ struct Piece {
 
 /// What a call means, and the code that it reaches.
 struct Binding {
-  Failure failure;  ///< If this has a message, all after `place` is empty.
-  Place place;      ///< Of the function. Nowhere if the arguments fit none of the headers'.
+  /// If this has a message, there is no code. There are `results` only if the function takes the
+  /// call, but cannot be copied.
+  Failure failure;
+  Place place;  ///< Of the function. Nowhere if the arguments fit none of the headers'.
   std::vector<std::vector<DType>> parameters;  ///< The members of each that is passed.
   std::vector<DType> results;
   /// A function over Heddle's scalars that makes the call: what stands before and after its name.

@@ -157,14 +157,21 @@ std::optional<Types> Checker::check_namesake_of_builtin(const Call& call, const 
   };
   if (call.clauses || std::ranges::any_of(call.arguments, is_special)) return std::nullopt;
   bool are_scalars = true;
+  std::vector<imports::Argument> arguments;
   for (const syntax::ExprPtr& argument : call.arguments) {
-    for (const Type& type : check_values(*argument)) are_scalars = are_scalars && type.rank == 0;
+    const Types types = check_values(*argument);
+    for (const Type& type : types) are_scalars = are_scalars && type.rank == 0;
+    arguments.push_back(argument_of(types, checked_.expressions[argument.get()].symbol));
     checked_early_.insert(argument.get());
   }
   if (!are_scalars) return std::nullopt;
   try {
     return apply_imported(call, expr);
   } catch (const Diagnostic&) {
+    // One that accepts the call but cannot be copied must not give way to the built-in.
+    imports::Headers& headers = *context_.global->module->headers;
+    const imports::Binding binding = imports::resolve(headers, call.callee.text, arguments);
+    if (!binding.failure.message.empty() && !binding.results.empty()) throw;
     return std::nullopt;
   }
 }

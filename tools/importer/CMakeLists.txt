@@ -31,8 +31,9 @@ target_link_options(heddle_clang INTERFACE LINKER:--as-needed LINKER:--gc-sectio
 target_link_libraries(heddle_clang INTERFACE heddle_import_protocol
   -Wl,--start-group ${archives} -Wl,--end-group ZLIB::ZLIB ${HEDDLE_ZSTD})
 
-set(sources bind.cpp declarations.cpp excerpt.cpp index.cpp main.cpp parse.cpp pieces.cpp
-            reach.cpp types.cpp)
+set(sources bind.cpp catalog.cpp declarations.cpp excerpt.cpp facts.cpp index.cpp macros.cpp
+            main.cpp parse.cpp pieces.cpp reach.cpp reach_names.cpp spelling.cpp types.cpp
+            verify.cpp)
 add_executable(heddle-import ${sources})
 target_link_libraries(heddle-import PRIVATE heddle_clang)
 heddle_set_warnings(heddle-import)

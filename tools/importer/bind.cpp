@@ -1,14 +1,17 @@
 #include "bind.hpp"
 
 #include <clang/AST/Expr.h>
+#include <clang/Basic/CharInfo.h>
 #include <llvm/ADT/StringExtras.h>
 
 #include <algorithm>
 
 #include "declarations.hpp"
+#include "facts.hpp"
 #include "parse.hpp"
 #include "pieces.hpp"
 #include "types.hpp"
+#include "verify.hpp"
 
 namespace heddle::imports {
 namespace {
@@ -16,6 +19,19 @@ namespace {
 using namespace clang;
 
 constexpr const char* kProbe = "heddle_probe";
+
+/// A macro may have the name of a function or a type, which Heddle means all the same.
+std::string without_macros(StringRef code) {
+  const auto is_in_name = [](char c) { return isAsciiIdentifierContinue(c); };
+  std::string text;
+  for (StringRef rest = code; !rest.empty();) {
+    rest = rest.drop_until(is_in_name);
+    const StringRef name = rest.take_while(is_in_name);
+    rest = rest.drop_front(name.size());
+    if (isValidAsciiIdentifier(name) && name != "defined") text += "#undef " + name.str() + "\n";
+  }
+  return text + code.str();
+}
 
 /// A device function that makes nothing but the call.
 std::string probe_for(const Call& call) {
@@ -28,8 +44,10 @@ std::string probe_for(const Call& call) {
     arguments.push_back("heddle_argument" + std::to_string(arguments.size()));
     parameters.push_back(type + " " + arguments.back());
   }
-  return text + "__device__ void " + kProbe + "(" + llvm::join(parameters, ", ") +
-         ") { ::" + call.function + "(" + llvm::join(arguments, ", ") + "); }\n";
+  // The comma instantiates a template that is returned by reference.
+  return text + "__device__\n" +
+         without_macros("void " + std::string(kProbe) + "(" + llvm::join(parameters, ", ") +
+                        ") { ::" + call.function + "(" + llvm::join(arguments, ", ") + "), 0; }\n");
 }
 
 std::string cast_to(const std::string& type, const std::string& value) {
@@ -57,7 +75,8 @@ class WrapperWriter {
   }
 
   void finish(const std::string& function, const std::vector<Member>& results, Binding& binding) {
-    add_line("const auto result = " + function + "(" + llvm::join(arguments_, ", ") + ")");
+    add_line("const auto " + std::string(kResultVariable) + " = " + function + "(" +
+             llvm::join(arguments_, ", ") + ")");
     std::string returned = "void";
     if (results.size() == 1) {
       returned = cuda_name_of(results[0].type);
@@ -83,7 +102,7 @@ class WrapperWriter {
   void add_line(const std::string& statement) { body_ += "  " + statement + ";\n"; }
 
   static std::string read(const Member& member) {
-    const std::string value = "result" + member.path;
+    const std::string value = kResultVariable + member.path;
     if (!is_float(member.type)) return cast_to(cuda_name_of(member.type), value);
     return size_of(member.type) == 2 ? value + ".stored" : value;
   }
@@ -93,38 +112,53 @@ class WrapperWriter {
   std::string body_;
 };
 
+/// The failure, if there is one, continues "the call ...".
+Failure write_wrapper(const FunctionDecl& callee, const Request& request, Binding& binding) {
+  const ASTContext& ast = callee.getASTContext();
+  const auto refuse = [&](const std::string& verb, QualType type) {
+    return Failure{verb + " '" + spell(ast, type) + "', which the header does not define",
+                   {{binding.place, "declared here"}}};
+  };
+  WrapperWriter wrapper;
+  const std::size_t count = request.call.argument_types.size();
+  for (const ParmVarDecl* parameter : callee.parameters().take_front(count)) {
+    const std::optional<std::vector<Member>> members = members_of(ast, parameter->getType());
+    if (!members) return refuse("takes", parameter->getType());
+    wrapper.add_argument(spell(ast, parameter->getType()), *members);
+    binding.parameters.push_back(types_of(*members));
+  }
+  const std::optional<std::vector<Member>> results = members_of(ast, callee.getReturnType());
+  if (!results) return refuse("returns", callee.getReturnType());
+  wrapper.finish(request.code_namespace + "::" + request.call.function, *results, binding);
+  binding.results = types_of(*results);
+  return {};
+}
+
 Binding bind_probe(const Parsed& parsed, const Request& request) {
   const ASTContext& ast = parsed.ast;
-  const auto& probe = *look_up(*ast.getTranslationUnitDecl(), kProbe).find_first<FunctionDecl>();
-  const Stmt* statement = cast<CompoundStmt>(probe.getBody())->body_front();
-  const auto& call = *cast<CallExpr>(cast<Expr>(statement)->IgnoreImplicit());
-  const FunctionDecl& callee = *call.getDirectCallee();
   const std::string name = "'" + request.call.function + "' ";
+  const auto* probe = look_up(*ast.getTranslationUnitDecl(), kProbe).find_first<FunctionDecl>();
+  const CallExpr* call = probe && probe->hasBody() ? first_call_in(*probe->getBody()) : nullptr;
+  if (call == nullptr || call->getDirectCallee() == nullptr) return {{name + "is not a function"}};
+  const FunctionDecl& callee = *call->getDirectCallee();
   const Remark declaration{place_of(callee), "declared here"};
   if (is_library(callee))
     return {{name + "of these arguments is the library's, not the header's", {declaration}}};
-  if (const std::string obstacle = find_obstacle(callee, probe.getNumParams()); !obstacle.empty())
+  if (const std::string obstacle = find_obstacle(callee, probe->getNumParams()); !obstacle.empty())
     return {{name + obstacle, {declaration}}, declaration.place};
 
   Binding binding{.place = declaration.place};
-  extract_pieces(parsed, probe, request, binding);
-  if (!binding.failure.message.empty()) {
-    std::erase_if(binding.failure.remarks, [&](const Remark& remark) {
-      return remark.place.file.starts_with(request.folder);
-    });
-    return {{name + binding.failure.message, binding.failure.remarks}, declaration.place};
-  }
-
-  WrapperWriter wrapper;
-  for (const ParmVarDecl* parameter : callee.parameters().take_front(probe.getNumParams())) {
-    const std::vector<Member> members = members_of(ast, parameter->getType()).value();
-    wrapper.add_argument(spell(ast, parameter->getType()), members);
-    binding.parameters.push_back(types_of(members));
-  }
-  const std::vector<Member> results = members_of(ast, callee.getReturnType()).value();
-  wrapper.finish(request.code_namespace + "::" + request.call.function, results, binding);
-  binding.results = types_of(results);
-  return binding;
+  Failure failure = write_wrapper(callee, request, binding);
+  if (failure.message.empty()) failure = extract_pieces(parsed, *probe, request, binding);
+  if (failure.message.empty()) failure = verify_copy(ast, *call, request, binding);
+  if (failure.message.empty()) return binding;
+  std::erase_if(failure.remarks, [&](const Remark& remark) {
+    return remark.place.file.starts_with(request.folder);
+  });
+  return {{name + failure.message, failure.remarks},
+          declaration.place,
+          binding.parameters,
+          binding.results};
 }
 
 }  // namespace

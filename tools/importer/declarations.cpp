@@ -54,6 +54,12 @@ bool is_library(const Decl& decl) {
   return is_library(decl.getASTContext().getSourceManager(), decl.getLocation());
 }
 
+bool binds_library_class(const BindingDecl& binding) {
+  const ValueDecl* whole = binding.getDecomposedDecl();
+  const TagDecl* tag = whole ? whole->getType().getNonReferenceType()->getAsTagDecl() : nullptr;
+  return tag != nullptr && is_library(*tag);
+}
+
 bool is_predeclared(const Decl& decl) {
   if (decl.isImplicit() || decl.getLocation().isInvalid()) return true;
   const SourceManager& sources = decl.getASTContext().getSourceManager();
@@ -66,6 +72,19 @@ const Decl& subject_of(const Decl& decl) {
   if (const auto* generic = dyn_cast<TemplateDecl>(&decl)) inner = generic->getTemplatedDecl();
   // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): a Decl is never a temporary.
   return inner != nullptr ? subject_of(*inner) : decl;
+}
+
+const Decl* pattern_of(const Decl* decl) {
+  const Decl* pattern = nullptr;
+  if (const auto* function = dyn_cast<FunctionDecl>(decl))
+    pattern = function->getTemplateInstantiationPattern(/*ForDefinition=*/false);
+  if (const auto* record = dyn_cast<CXXRecordDecl>(decl))
+    pattern = record->getTemplateInstantiationPattern();
+  if (const auto* variable = dyn_cast<VarDecl>(decl))
+    pattern = variable->getTemplateInstantiationPattern();
+  if (const auto* enumeration = dyn_cast<EnumDecl>(decl))
+    pattern = enumeration->getTemplateInstantiationPattern();
+  return pattern != nullptr ? pattern : decl;
 }
 
 bool runs_on_device(const FunctionDecl& function) {

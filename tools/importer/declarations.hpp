@@ -2,7 +2,7 @@
 #pragma once
 
 #include <clang/AST/ASTContext.h>
-#include <clang/AST/Decl.h>
+#include <clang/AST/DeclCXX.h>
 #include <clang/Basic/SourceManager.h>
 
 #include <cstdint>
@@ -24,11 +24,15 @@ std::vector<std::int64_t> order_of(const clang::SourceManager& sources,
 /// Whether it is in a system header. The rest is the user's own code, which is copied.
 bool is_library(const clang::SourceManager& sources, clang::SourceLocation location);
 bool is_library(const clang::Decl& decl);
+/// Whether it names a part of one of the library's classes, such as a pair.
+bool binds_library_class(const clang::BindingDecl& binding);
 /// Whether CUDA declares it without any #include.
 bool is_predeclared(const clang::Decl& decl);
 
 /// The function, variable or class inside a friend or template declaration, or else itself.
 const clang::Decl& subject_of(const clang::Decl& decl);
+/// The declaration in the source, of which `decl` may be an instance.
+const clang::Decl* pattern_of(const clang::Decl* decl);
 bool runs_on_device(const clang::FunctionDecl& function);
 
 clang::DeclContextLookupResult look_up(const clang::DeclContext& scope, llvm::StringRef name);

@@ -5,11 +5,12 @@
 #include <clang/Lex/Lexer.h>
 #include <clang/Lex/PreprocessingRecord.h>
 #include <clang/Lex/Preprocessor.h>
-#include <llvm/ADT/StringExtras.h>
 
 #include <algorithm>
 
 #include "declarations.hpp"
+#include "reach_names.hpp"
+#include "spelling.hpp"
 
 namespace heddle::imports {
 
@@ -19,7 +20,6 @@ using namespace clang;
 struct Excerpts::Word {
   StringRef text;
   unsigned offset = 0;
-  bool is_name = false;
   bool starts_directive = false;
   StringRef directive;  ///< Of the line that it is in, such as "ifdef".
   bool is_in_kept_conditional = false;
@@ -54,18 +54,6 @@ bool ends_in_semicolon(const Decl& decl) {
   return !function->doesThisDeclarationHaveABody() || function->isDefaulted();
 }
 
-std::string respell(StringRef token) {
-  return token == "assert" ? "HEDDLE_SKIP_ASSERT" : token.str();
-}
-
-/// For the library's macros that need built-ins which NVRTC lacks. Empty for the others.
-std::string portable_value(StringRef macro) {
-  const std::string limits = std::string(kLibraryNamespace) + "::numeric_limits";
-  if (macro == "INFINITY" || macro == "HUGE_VALF") return limits + "<float>::infinity()";
-  if (macro == "HUGE_VAL") return limits + "<double>::infinity()";
-  return macro == "NAN" ? limits + "<float>::quiet_NaN()" : "";
-}
-
 StringRef indentation_at(StringRef text, unsigned offset) {
   const StringRef line = text.slice(text.take_front(offset).rfind('\n') + 1, offset);
   return line.take_while([](char c) { return c == ' ' || c == '\t'; });
@@ -73,12 +61,15 @@ StringRef indentation_at(StringRef text, unsigned offset) {
 
 }  // namespace
 
-Excerpts::Excerpts(const Parsed& parsed, std::string code_namespace)
+Excerpts::Excerpts(const Parsed& parsed, std::string code_namespace, Macros& known_macros,
+                   const Reached& reached)
     : ast_(parsed.ast),
       sources_(parsed.ast.getSourceManager()),
-      preprocessor_(parsed.preprocessor),
-      code_namespace_(std::move(code_namespace)) {
-  for (const SourceRange& range : preprocessor_.getPreprocessingRecord()->getSkippedRanges()) {
+      code_namespace_(std::move(code_namespace)),
+      known_macros_(known_macros),
+      reached_(reached) {
+  for (const SourceRange& range :
+       parsed.preprocessor.getPreprocessingRecord()->getSkippedRanges()) {
     const auto [file, begin] = sources_.getDecomposedLoc(range.getBegin());
     skipped_.push_back({file, begin, sources_.getFileOffset(range.getEnd())});
   }
@@ -122,7 +113,6 @@ Excerpts::Words Excerpts::words_of(const Span& span) const {
     if (token.is(tok::eof) || offset >= span.end) return words;
     Word word{.text = text.substr(offset, token.getLength()),
               .offset = offset,
-              .is_name = token.is(tok::raw_identifier),
               .starts_directive = token.isAtStartOfLine() && token.is(tok::hash)};
     if (token.isAtStartOfLine()) {
       directive = "";
@@ -141,7 +131,26 @@ bool Excerpts::is_skipped(FileID file, unsigned offset) const {
   });
 }
 
-void Excerpts::mark_kept_conditionals(FileID file, Words& words) const {
+Expansion Excerpts::expand(FileID file, ArrayRef<Word> words) const {
+  std::vector<WrittenToken> tokens;
+  for (const Word& word : words) {
+    // A #define in the text counts as a use, so that the macro is ended like any other.
+    const unsigned offset = word.offset + (word.directive == "define" ? 1 : 0);
+    tokens.push_back({word.text, location_at(file, offset)});
+  }
+  return known_macros_.expand(tokens);
+}
+
+/// With the tokens that their macros may bring.
+std::set<std::string> Excerpts::skipped_in(FileID file, ArrayRef<Word> words) const {
+  Words skipped;
+  std::ranges::copy_if(words, std::back_inserter(skipped), [&](const Word& word) {
+    return !word.is_conditional() && is_skipped(file, word.offset);
+  });
+  return expand(file, skipped).tokens;
+}
+
+void Excerpts::mark_kept_conditionals(const FunctionDecl& function, FileID file, Words& words) {
   struct Conditional {
     std::size_t first;
     bool tests_target = false;
@@ -156,53 +165,60 @@ void Excerpts::mark_kept_conditionals(FileID file, Words& words) const {
     const auto [first, tests_target] = open.back();
     open.pop_back();
     if (!tests_target || is_skipped(file, words[first].offset)) continue;
+    std::set<std::string> tokens = skipped_in(file, ArrayRef(words).slice(first, at - first));
+    if (!can_copy_branch(function, tokens, *reached_.catalog)) continue;
+    skipped_tokens.merge(tokens);
     for (std::size_t inner = first; inner <= at; ++inner)
       words[inner].is_in_kept_conditional = true;
   }
 }
 
-/// `::name` must follow what it names out of the global namespace.
-std::string Excerpts::qualifier_before(const Words& words, std::size_t at) const {
-  if (words[at].text != "::" || at + 1 == words.size() || !words[at + 1].is_name) return "";
-  if (at > 0) {
-    const Word& before = words[at - 1];
-    const bool is_scope =
-        before.is_name && !ast_.Idents.get(before.text).isKeyword(ast_.getLangOpts());
-    if (is_scope || before.text.ends_with(">")) return "";
+/// Where Clang has not parsed it, only the spacing tells `a > ::b` from `A<T>::b`.
+std::string Excerpts::scope_before(FileID file, const Words& words, std::size_t at) const {
+  const Word& word = words[at];
+  if (word.text != "::" || at + 1 == words.size()) return "";
+  if (at > 0 && may_end_scope(ast_, words[at - 1].text)) {
+    const bool was_parsed = word.directive.empty() && !is_skipped(file, word.offset);
+    const bool stands_apart = words[at - 1].text.end() != word.text.begin() &&
+                              word.text.end() == words[at + 1].text.begin();
+    const bool starts_name =
+        was_parsed ? reached_.qualifiers.contains(location_at(file, word.offset)) : stands_apart;
+    if (!starts_name) return "";
   }
-  const StringRef name = words[at + 1].text;
-  const auto is_own = [](const NamedDecl* decl) { return !is_library(*decl); };
-  if (name == "std") return kLibraryNamespace;
-  if (std::ranges::any_of(look_up(*ast_.getTranslationUnitDecl(), name), is_own))
-    return code_namespace_;
-  return find_stand_in(ast_, &ast_.Idents.get(name)) != nullptr ? kLibraryNamespace : "";
+  return new_scope_of(ast_, words[at + 1].text, code_namespace_);
 }
 
-void Excerpts::copy(const Span& span, bool is_function, const Insertions& insertions,
+void Excerpts::copy(const Span& span, const FunctionDecl* function, const Insertions& insertions,
                     const std::string& suffix) {
   const StringRef source = sources_.getBufferData(span.file);
   Words words = words_of(span);
-  if (is_function) mark_kept_conditionals(span.file, words);
+  if (function != nullptr) mark_kept_conditionals(*function, span.file, words);
+  Words copied;
   std::string text;
   for (std::size_t at = 0; at < words.size(); ++at) {
     const Word& word = words[at];
     const bool was_skipped = is_skipped(span.file, word.offset);
     if (!word.is_in_kept_conditional && (word.is_conditional() || was_skipped)) continue;
-    const SourceLocation location = location_at(span.file, word.offset);
-    if (word.directive == "include") {
-      failure = {"needs a declaration that has an #include inside it",
-                 {{place_of(sources_, location), "write the included text here"}}};
+    if (word.directive.starts_with("include") || word.directive == "embed") {
+      failure = {"needs a declaration that has an #" + word.directive.str() + " inside it",
+                 {{place_of(sources_, location_at(span.file, word.offset)),
+                   "write the included text here"}}};
     }
-    if (word.is_name) copy_macro(word.text, location, /*is_in_system_macro=*/false);
-    if (word.is_name && was_skipped) skipped_names.insert(word.text.str());
-
+    copied.push_back(word);
     text += text.empty()
                 ? indentation_at(source, word.offset)
                 : StringRef(words[at - 1].text.end(), word.text.begin() - words[at - 1].text.end());
     if (insertions.contains(word.offset)) text += insertions.at(word.offset);
-    text += qualifier_before(words, at) + respell(word.text);
+    text += scope_before(span.file, words, at) + respell(word.text);
   }
+  for (const auto& [definition, macro] : expand(span.file, copied).macros) copy_macro(macro);
   std::erase(text, '\r');
+  // nvcc also reads the function as for the host, where it now finds a branch for the device.
+  const auto is_resolved = [](const Word& word) {
+    return word.is_conditional() && !word.is_in_kept_conditional;
+  };
+  if (function && function->hasAttr<CUDAHostAttr>() && std::ranges::any_of(words, is_resolved))
+    text.insert(0, "#pragma nv_exec_check_disable\n");
   if (!text.empty()) add(location_at(span.file, span.begin), 0, text + suffix);
 }
 
@@ -213,53 +229,23 @@ void Excerpts::add(SourceLocation location, int rank, std::string text) {
   pieces.insert(std::move(piece));
 }
 
-void Excerpts::copy_macro(StringRef name, SourceLocation use, bool is_in_system_macro) {
-  const IdentifierInfo* identifier = preprocessor_.getIdentifierInfo(name);
-  const MacroInfo* macro = preprocessor_.getMacroDefinitionAtLoc(identifier, use).getMacroInfo();
-  if (macro == nullptr || macro->isBuiltinMacro() || open_macros_.contains(macro)) return;
-  const SourceLocation origin = macro->getDefinitionLoc();
-  const bool is_option = sources_.isWrittenInCommandLineFile(origin);
-  const bool is_system =
-      !is_option && (is_library(sources_, origin) || sources_.isWrittenInBuiltinFile(origin));
-  // Each compiler has its own `__device__` and the like.
-  if (is_system && (name == "assert" || (name.starts_with("__") && !is_in_system_macro))) return;
-
-  const std::string definition = spell_macro(name, *macro);
+/// It lasts as long as it did in the headers, since its name may mean something else afterwards.
+void Excerpts::copy_macro(const Macro& macro) {
+  const std::string definition = known_macros_.spell(macro);
+  const std::string removal = "#undef " + macro.name;
+  const bool is_system = macro.origin == Macro::Origin::system;
   if (is_system) {
     pieces.insert(
-        {{Section::system_macros}, "#ifndef " + name.str() + "\n" + definition + "\n#endif"});
-  } else if (is_option) {
-    pieces.insert({{Section::command_line_macros}, "#undef " + name.str() + "\n" + definition});
+        {{Section::system_macros}, "#ifndef " + macro.name + "\n" + definition + "\n#endif"});
+  } else if (macro.origin == Macro::Origin::command_line) {
+    pieces.insert({{Section::command_line_macros}, removal + "\n" + definition});
   } else {
-    const bool has_others =
-        preprocessor_.getLocalMacroDirectiveHistory(identifier)->getPrevious() != nullptr;
-    add(origin, 0, (has_others ? "#undef " + name.str() + "\n" : "") + definition);
+    const bool has_others = macro.definition->getPrevious() != nullptr || macro.end.isValid();
+    add(macro.definition->getLocation(), 0, (has_others ? removal + "\n" : "") + definition);
   }
-  if (!is_system) macros.insert(name.str());
-
-  open_macros_.insert(macro);
-  for (const Token& token : macro->tokens()) {
-    if (const IdentifierInfo* inner = token.getIdentifierInfo())
-      copy_macro(inner->getName(), use, is_system);
-  }
-  open_macros_.erase(macro);
-}
-
-std::string Excerpts::spell_macro(StringRef name, const MacroInfo& macro) const {
-  std::string text = "#define " + name.str();
-  if (const std::string value = portable_value(name); !value.empty()) return text + " " + value;
-  if (macro.isFunctionLike()) {
-    std::vector<StringRef> parameters;
-    for (const IdentifierInfo* parameter : macro.params())
-      parameters.push_back(parameter->getName());
-    if (macro.isC99Varargs()) parameters.back() = "";
-    text += "(" + llvm::join(parameters, ", ") + (macro.isVariadic() ? "...)" : ")");
-  }
-  for (const Token& token : macro.tokens()) {
-    if (token.hasLeadingSpace() || &token == macro.tokens_begin()) text += ' ';
-    text += respell(preprocessor_.getSpelling(token));
-  }
-  return text;
+  if (!is_system) macros.insert(macro.name);
+  if (macro.end.isValid() && !(is_system && is_library(sources_, macro.end)))
+    add(macro.end, -1, removal);
 }
 
 }  // namespace heddle::imports

@@ -87,7 +87,7 @@ void describe_constant(const ValueDecl& decl, const APValue* value, Entity& enti
   const ASTContext& ast = decl.getASTContext();
   const std::optional<std::vector<Member>> members = members_of(ast, decl.getType());
   const auto is_half = [](const Member& m) { return is_float(m.type) && size_of(m.type) == 2; };
-  entity = {.place = place_of(decl), .overloads = entity.overloads};
+  entity = {.place = place_of(decl)};
   if (!members || std::ranges::any_of(*members, is_half)) {
     entity.obstacle = "is not a number or a plain structure of numbers, but '" +
                       decl.getType().getAsString(ast.getPrintingPolicy()) + "'";
@@ -105,78 +105,118 @@ void describe_constant(const ValueDecl& decl, const APValue* value, Entity& enti
     entity.enumeration = spell(ast, decl.getType());
 }
 
+bool shows_names_outside(const DeclContext& scope) {
+  const auto* space = dyn_cast<NamespaceDecl>(&scope);
+  return space ? space->isInline() || space->isAnonymousNamespace() : scope.isTransparentContext();
+}
+
+/// Adds every name that may be found in the scope.
+void collect_names(const DeclContext& scope, std::set<const DeclContext*>& seen,
+                   std::set<StringRef>& names) {
+  if (!seen.insert(scope.getPrimaryContext()).second) return;
+  llvm::SmallVector<DeclContext*> blocks;
+  const_cast<DeclContext*>(scope.getPrimaryContext())->collectAllContexts(blocks);
+  for (const DeclContext* block : blocks) {
+    for (const Decl* decl : block->decls()) {
+      if (is_library(*decl)) continue;
+      const auto* named = dyn_cast<NamedDecl>(decl);
+      if (named != nullptr && named->getIdentifier() != nullptr) names.insert(named->getName());
+      const auto* inner = dyn_cast<DeclContext>(decl);
+      if (inner != nullptr && shows_names_outside(*inner)) collect_names(*inner, seen, names);
+      if (const auto* directive = dyn_cast<UsingDirectiveDecl>(decl))
+        collect_names(*directive->getNominatedNamespace(), seen, names);
+    }
+  }
+}
+
+/// As C++ finds `scope::name`: a using-directive counts only if the scope itself lacks the name.
+void find_qualified(const DeclContext& scope, StringRef name, std::set<const DeclContext*>& seen,
+                    std::vector<const NamedDecl*>& found) {
+  if (!seen.insert(scope.getPrimaryContext()).second) return;
+  const std::size_t count = found.size();
+  for (const NamedDecl* decl : look_up(scope, name)) {
+    const bool is_hidden = (decl->isImplicit() && !isa<UsingShadowDecl>(decl)) ||
+                           decl->getFriendObjectKind() == Decl::FOK_Undeclared;
+    if (!is_hidden && !is_library(*decl)) found.push_back(decl);
+  }
+  if (found.size() > count) return;
+  for (const UsingDirectiveDecl* directive : scope.using_directives())
+    find_qualified(*directive->getNominatedNamespace(), name, seen, found);
+}
+
 class Indexer {
  public:
   explicit Indexer(Index& index) : index_(index) {}
 
   void add_scope(const DeclContext& scope, const std::string& prefix) {
     // A typedef or a using-directive may lead back to a scope around it.
-    if (scope.isDependentContext() || !open_scopes_.insert(&scope).second) return;
-    for (const Decl* decl : scope.decls()) {
-      const bool is_hidden = decl->isImplicit() && !isa<UsingShadowDecl>(decl);
-      const bool is_private = decl->getAccess() == AS_private || decl->getAccess() == AS_protected;
-      if (!is_library(*decl) && !is_hidden && !is_private && !decl->isOutOfLine())
-        add(*decl, prefix);
+    if (scope.isDependentContext() || !open_scopes_.insert(scope.getPrimaryContext()).second)
+      return;
+    std::set<const DeclContext*> seen;
+    std::set<StringRef> names;
+    collect_names(scope, seen, names);
+    for (const StringRef name : names) {
+      for (const NamedDecl* decl : find_in_order(scope, name)) {
+        if (decl->getAccess() != AS_private && decl->getAccess() != AS_protected)
+          add(*decl->getUnderlyingDecl(), prefix + name.str());
+      }
     }
-    open_scopes_.erase(&scope);
+    open_scopes_.erase(scope.getPrimaryContext());
   }
 
  private:
-  void add(const Decl& decl, const std::string& prefix) {
-    const auto* named = dyn_cast<NamedDecl>(&decl);
-    const std::string name = named && named->getIdentifier() ? named->getName().str() : "";
-    const std::string inside = name.empty() ? prefix : prefix + name + "::";
-    if (const auto* directive = dyn_cast<UsingDirectiveDecl>(&decl)) {
-      add_namespace(*directive->getNominatedNamespace(), prefix);
-    } else if (const auto* alias = dyn_cast<NamespaceAliasDecl>(&decl)) {
-      add_namespace(*alias->getNamespace(), inside);
-    } else if (const auto* alias = dyn_cast<TypedefNameDecl>(&decl)) {
-      const TagDecl* tag = alias->getUnderlyingType()->getAsTagDecl();
-      if (tag != nullptr) add_scope(*tag, inside);
-    } else if (isa<NamespaceDecl, LinkageSpecDecl, TagDecl>(decl)) {
-      if (isa<ClassTemplateSpecializationDecl>(decl)) return;
-      add_scope(*cast<DeclContext>(&decl), inside);
-      if (shows_names_outside(decl)) add_scope(*cast<DeclContext>(&decl), prefix);
-    } else if (!name.empty() && !is_library(*named->getUnderlyingDecl())) {
-      add_entity(*named->getUnderlyingDecl(), prefix + name);
+  static std::vector<const NamedDecl*> find_in_order(const DeclContext& scope, StringRef name) {
+    std::set<const DeclContext*> seen;
+    std::vector<const NamedDecl*> found;
+    find_qualified(scope, name, seen, found);
+    std::ranges::stable_sort(found, {}, [](const NamedDecl* decl) {
+      return order_of(decl->getASTContext().getSourceManager(), decl->getLocation());
+    });
+    return found;
+  }
+
+  void add(const NamedDecl& decl, const std::string& name) {
+    if (is_library(decl)) return;
+    if (const auto* alias = dyn_cast<TypedefNameDecl>(&decl)) {
+      if (const TagDecl* tag = alias->getUnderlyingType()->getAsTagDecl()) add(*tag, name);
+    } else if (isa<NamespaceDecl, TagDecl>(decl)) {
+      add_scope(*cast<DeclContext>(&decl), name + "::");
+    } else if (isa<FunctionDecl, FunctionTemplateDecl, VarDecl, EnumConstantDecl>(decl)) {
+      add_meaning(decl, name);
     }
   }
 
-  static bool shows_names_outside(const Decl& decl) {
-    const auto* enumeration = dyn_cast<EnumDecl>(&decl);
-    return cast<DeclContext>(&decl)->isInlineNamespace() ||
-           (enumeration != nullptr && !enumeration->isScoped());
-  }
-
-  void add_namespace(const NamespaceDecl& space, const std::string& prefix) {
-    for (const NamespaceDecl* block : space.redecls()) {
-      if (!is_library(*block)) add_scope(*block, prefix);
+  /// Only functions may share a name.
+  void add_meaning(const NamedDecl& decl, const std::string& name) {
+    std::set<const Decl*>& meanings = meanings_[name];
+    if (!meanings.insert(decl.getCanonicalDecl()).second) return;
+    const auto is_function = [](const Decl* other) { return other->getAsFunction() != nullptr; };
+    if (meanings.size() == 1 || std::ranges::all_of(meanings, is_function)) {
+      add_entity(decl, index_.entities[name]);
+    } else {
+      index_.entities[name] = {.place = place_of(decl),
+                               .obstacle = "is ambiguous; it needs its own namespace"};
     }
   }
 
-  void add_entity(const NamedDecl& decl, const std::string& name) {
+  static void add_entity(const NamedDecl& decl, Entity& entity) {
     if (const FunctionDecl* function = decl.getAsFunction()) {
-      if (function->isFunctionTemplateSpecialization()) return;
-      if (!listed_.emplace(name, function->getCanonicalDecl()).second) return;
-      Entity& entity = index_.entities[name];
       entity.overloads.push_back(describe_overload(*function->getMostRecentDecl()));
       entity.place = entity.overloads.front().place;
     } else if (const auto* enumerator = dyn_cast<EnumConstantDecl>(&decl)) {
       const APValue value(enumerator->getInitVal());
-      describe_constant(*enumerator, &value, index_.entities[name]);
+      describe_constant(*enumerator, &value, entity);
     } else if (const auto* variable = dyn_cast<VarDecl>(&decl)) {
-      if (isa<VarTemplateSpecializationDecl>(variable)) return;
       const VarDecl* definition = variable->getInitializingDeclaration();
       const bool is_known = variable->getType().isConstQualified() && definition != nullptr &&
                             definition->getInit() != nullptr;
-      describe_constant(*variable, is_known ? definition->evaluateValue() : nullptr,
-                        index_.entities[name]);
+      describe_constant(*variable, is_known ? definition->evaluateValue() : nullptr, entity);
     }
   }
 
   Index& index_;
   std::set<const DeclContext*> open_scopes_;
-  std::set<std::pair<std::string, const FunctionDecl*>> listed_;
+  std::map<std::string, std::set<const Decl*>> meanings_;
 };
 
 void list_files(const SourceManager& sources, const Request& request, Index& index) {
@@ -190,15 +230,18 @@ void list_files(const SourceManager& sources, const Request& request, Index& ind
   }
 }
 
-/// Clang also looks in vain all over the system, where no header of the user's will appear.
-void list_absent_files(const std::set<std::string>& absent, const Request& request, Index& index) {
+/// The parse also depends on the files that it only looked for.
+void list_sought_files(const Outcome& outcome, const Request& request, Index& index) {
   std::vector<std::string> folders = request.include_folders;
   for (const std::string& file : index.own_files)
     folders.push_back(llvm::sys::path::parent_path(file).str());
-  for (const std::string& path : absent) {
+  for (const std::string& path : outcome.found_files) {
+    if (path.starts_with(request.folder) || index.system_files.contains(path)) continue;
     const auto holds_it = [&](const std::string& folder) { return path.starts_with(folder); };
-    if (std::ranges::any_of(folders, holds_it) && !path.starts_with(request.folder))
-      index.absent_files.insert(path);
+    (std::ranges::any_of(folders, holds_it) ? index.own_files : index.system_files).insert(path);
+  }
+  for (const std::string& path : outcome.absent_files) {
+    if (!path.starts_with(request.folder)) index.absent_files.insert(path);
   }
 }
 
@@ -210,7 +253,7 @@ Index index_headers(const Request& request) {
     Indexer(index).add_scope(*parsed.ast.getTranslationUnitDecl(), "");
     list_files(parsed.ast.getSourceManager(), request, index);
   });
-  list_absent_files(outcome.absent_files, request, index);
+  list_sought_files(outcome, request, index);
   index.errors = outcome.errors;
   index.failed_header = outcome.failed_header;
   return index;

@@ -16,10 +16,13 @@ namespace {
 namespace fs = std::filesystem;
 
 /// The stand-ins come first, where no macro of the headers can harm them.
-constexpr const char* kPrelude = "#include \"heddle/device/imported_half.cuh\"\n";
+constexpr const char* kPrelude =
+    "#pragma clang system_header\n#include \"heddle/device/imported_half.cuh\"\n";
 constexpr int kFirstHeaderLine = 2;
 
-fs::path precompiled_path(const Request& request) { return fs::path(request.folder) / "all.pch"; }
+fs::path precompiled_path(const Request& request) {
+  return fs::path(request.folder) / (request.headers.empty() ? "bare.pch" : "all.pch");
+}
 
 /// Clang's own headers: those installed with this program, else those that it was built with.
 fs::path resource_folder() {
@@ -91,14 +94,15 @@ class ErrorCollector : public clang::DiagnosticConsumer {
   Outcome& outcome_;
 };
 
-/// Notes each path that is looked for in vain.
+/// Notes each path that is looked for.
 class WatchedFileSystem : public llvm::vfs::ProxyFileSystem {
  public:
-  explicit WatchedFileSystem(std::set<std::string>& absent)
-      : ProxyFileSystem(llvm::vfs::getRealFileSystem()), absent_(absent) {}
+  explicit WatchedFileSystem(Outcome& outcome)
+      : ProxyFileSystem(llvm::vfs::getRealFileSystem()), outcome_(outcome) {}
 
   llvm::ErrorOr<llvm::vfs::Status> status(const llvm::Twine& path) override {
-    return watch(path, ProxyFileSystem::status(path));
+    llvm::ErrorOr<llvm::vfs::Status> found = ProxyFileSystem::status(path);
+    return found && found->isDirectory() ? found : watch(path, found);
   }
   llvm::ErrorOr<std::unique_ptr<llvm::vfs::File>> openFileForRead(
       const llvm::Twine& path) override {
@@ -108,21 +112,25 @@ class WatchedFileSystem : public llvm::vfs::ProxyFileSystem {
  private:
   template <class Found>
   Found watch(const llvm::Twine& path, Found found) {
-    if (found.getError() == std::errc::no_such_file_or_directory) absent_.insert(path.str());
+    if (found) outcome_.found_files.insert(path.str());
+    if (found.getError() == std::errc::no_such_file_or_directory)
+      outcome_.absent_files.insert(path.str());
     return found;
   }
 
-  std::set<std::string>& absent_;
+  Outcome& outcome_;
 };
 
 template <class Base>
 class ConsumingAction : public Base {
  public:
-  ConsumingAction(Consumer consume, std::string output)
-      : consume_(std::move(consume)), output_(std::move(output)) {}
+  ConsumingAction(Consumer consume, std::string output, Outcome& outcome)
+      : consume_(std::move(consume)), output_(std::move(output)), outcome_(outcome) {}
 
  private:
   bool BeginInvocation(clang::CompilerInstance& compiler) override {
+    // Until now, Clang has only been looking round the system.
+    outcome_ = {};
     compiler.getFrontendOpts().OutputFile = output_;
     return Base::BeginInvocation(compiler);
   }
@@ -135,15 +143,17 @@ class ConsumingAction : public Base {
 
   Consumer consume_;
   std::string output_;
+  Outcome& outcome_;
 };
 
-Outcome run_clang(const Request& request, std::vector<std::string> command,
-                  std::unique_ptr<clang::FrontendAction> action) {
+template <class Action>
+Outcome run_clang(const Request& request, std::vector<std::string> command, const Consumer& consume,
+                  const std::string& output = "") {
   Outcome outcome;
+  auto action = std::make_unique<ConsumingAction<Action>>(consume, output, outcome);
   ErrorCollector collector(request, outcome);
   const auto files = llvm::makeIntrusiveRefCnt<clang::FileManager>(
-      clang::FileSystemOptions(),
-      llvm::makeIntrusiveRefCnt<WatchedFileSystem>(outcome.absent_files));
+      clang::FileSystemOptions(), llvm::makeIntrusiveRefCnt<WatchedFileSystem>(outcome));
   clang::tooling::ToolInvocation invocation(std::move(command), std::move(action), files.get());
   invocation.setDiagnosticConsumer(&collector);
   if (!invocation.run() && outcome.errors.empty())
@@ -153,7 +163,9 @@ Outcome run_clang(const Request& request, std::vector<std::string> command,
 
 std::string write_source(const Request& request, const char* name, const std::string& text) {
   const fs::path path = fs::path(request.folder) / name;
-  std::ofstream(path) << text;
+  // A precompiled header is refused once a file in it has been written again.
+  const bool is_fixed = path.extension() == ".h";
+  if (!is_fixed || !fs::exists(path)) std::ofstream(path) << text;
   return path;
 }
 
@@ -162,22 +174,32 @@ std::string write_source(const Request& request, const char* name, const std::st
 Outcome parse_headers(const Request& request, const Consumer& consume) {
   // Clang includes this part of cuRAND unasked, and a minimal toolkit lacks it.
   write_source(request, "curand_mtgp32_kernel.h", "");
-  std::string text = kPrelude;
+  write_source(request, "prelude.h", kPrelude);
+  std::string text = "#include \"prelude.h\"\n";
   for (const std::string& header : request.headers) text += "#include \"" + header + "\"\n";
   std::vector<std::string> command = command_for(request);
-  command.push_back(write_source(request, "headers.cu", text));
-  return run_clang(request, command,
-                   std::make_unique<ConsumingAction<clang::GeneratePCHAction>>(
-                       consume, precompiled_path(request)));
+  command.push_back(
+      write_source(request, request.headers.empty() ? "bare.cu" : "headers.cu", text));
+  return run_clang<clang::GeneratePCHAction>(request, command, consume, precompiled_path(request));
 }
 
 Outcome parse_after_headers(const Request& request, const std::string& text,
                             const Consumer& consume) {
   std::vector<std::string> command = command_for(request);
-  command.insert(command.end(), {"-include-pch", precompiled_path(request),
-                                 write_source(request, "call.cu", text)});
-  return run_clang(request, command,
-                   std::make_unique<ConsumingAction<clang::SyntaxOnlyAction>>(consume, ""));
+  command.insert(command.end(),
+                 {"-include-pch", precompiled_path(request),
+                  write_source(request, request.headers.empty() ? "copy.cu" : "call.cu", text)});
+  return run_clang<clang::SyntaxOnlyAction>(request, command, consume);
+}
+
+Outcome parse_without_headers(const Request& request, const std::string& text,
+                              const Consumer& consume) {
+  const Request bare{.folder = request.folder, .cuda_include_folder = request.cuda_include_folder};
+  if (!fs::exists(precompiled_path(bare))) {
+    Outcome outcome = parse_headers(bare, [](const Parsed&) {});
+    if (!outcome.errors.empty()) return outcome;
+  }
+  return parse_after_headers(bare, text, consume);
 }
 
 }  // namespace heddle::imports

@@ -8,9 +8,11 @@
 
 #include <algorithm>
 
+#include "catalog.hpp"
 #include "declarations.hpp"
 #include "excerpt.hpp"
 #include "reach.hpp"
+#include "reach_names.hpp"
 
 namespace heddle::imports {
 namespace {
@@ -41,6 +43,18 @@ std::string missing_qualifiers(const Decl& decl) {
                                                                                    : "";
 }
 
+/// In bytes, the `#pragma pack` that holds for a class, or for those in a function. Else 0.
+unsigned packing_of(const Decl& decl) {
+  if (const auto* packing = decl.getAttr<MaxFieldAlignmentAttr>())
+    return packing->getAlignment() / 8;
+  const auto* function = dyn_cast<FunctionDecl>(&decl);
+  if (function == nullptr) return 0;
+  for (const Decl* local : written_in(*function)) {
+    if (isa<RecordDecl>(local)) return packing_of(*local);
+  }
+  return 0;
+}
+
 class Cutter {
  public:
   Cutter(const SourceManager& sources, Excerpts& excerpts, const Reached& reached)
@@ -62,6 +76,7 @@ class Cutter {
     for (const Group& group : groups_of(scope)) {
       if (!is_kept(group)) continue;
       cut(group, "\n");
+      add_packing(group);
       has_any = true;
     }
     return has_any;
@@ -75,6 +90,15 @@ class Cutter {
     excerpts_.add(space.getBeginLoc(), depth - kOutermost,
                   (space.isInline() ? "inline namespace" : "namespace") + name + " {\n");
     excerpts_.add(space.getRBraceLoc(), kOutermost - depth, "}  // namespace" + name + "\n");
+  }
+
+  void add_packing(const Group& group) {
+    const unsigned bytes = packing_of(subject_of(*group.decls.front()));
+    if (bytes == 0) return;
+    const auto [file, begin, end] = group.span;
+    excerpts_.add(sources_.getComposedLoc(file, begin), -1,
+                  "#pragma pack(push, " + std::to_string(bytes) + ")");
+    excerpts_.add(sources_.getComposedLoc(file, end), -2, "#pragma pack(pop)");
   }
 
   std::vector<Group> groups_of(const DeclContext& scope) const {
@@ -107,18 +131,17 @@ class Cutter {
   void cut(const Group& group, std::string suffix) {
     companions.insert(group.decls.begin(), group.decls.end());
     const Decl& last = subject_of(*group.decls.back());
-    const bool is_function = isa<FunctionDecl>(last);
     const StringRef text =
         sources_.getBufferData(group.span.file).slice(group.span.begin, group.span.end);
     if (!text.ends_with(";") && !text.ends_with("}")) suffix.insert(0, ";");
 
     Span rest = group.span;
     for (const Group& member : optional_members(group)) {
-      excerpts_.copy({rest.file, rest.begin, member.span.begin}, false, {}, "");
+      excerpts_.copy({rest.file, rest.begin, member.span.begin}, nullptr, {}, "");
       if (is_kept(member)) cut(member, "");
       rest.begin = member.span.end;
     }
-    excerpts_.copy(rest, is_function, insertions_for(last), suffix);
+    excerpts_.copy(rest, dyn_cast<FunctionDecl>(&last), insertions_for(last), suffix);
   }
 
   /// Of the class that the group defines, if any. One that a macro writes cannot be cut.
@@ -151,18 +174,20 @@ class Cutter {
 
 }  // namespace
 
-void extract_pieces(const Parsed& parsed, const FunctionDecl& caller, const Request& request,
-                    Binding& binding) {
-  Reached reached;
+Failure extract_pieces(const Parsed& parsed, const FunctionDecl& caller, const Request& request,
+                       Binding& binding) {
+  const Catalog catalog(parsed.ast);
+  Macros macros(parsed, request.code_namespace);
+  Reached reached{&catalog};
   reach_from(caller, reached);
   // The copied text may need more than the call itself did, until a round adds nothing.
   while (reached.failure.message.empty()) {
     const std::size_t count = reached.kept.size();
-    Excerpts excerpts(parsed, request.code_namespace);
+    Excerpts excerpts(parsed, request.code_namespace, macros, reached);
     Cutter cutter(parsed.ast.getSourceManager(), excerpts, reached);
     cutter.cut_namespace(*parsed.ast.getTranslationUnitDecl(), 0);
     for (const Decl* decl : cutter.companions) reach_if_possible(*decl, reached);
-    for (const std::string& name : excerpts.skipped_names) reach_name(parsed.ast, name, reached);
+    reach_unresolved(parsed.ast, excerpts.skipped_tokens, reached);
     reached.failure = excerpts.failure;
     if (reached.kept.size() > count) continue;
     binding.pieces = std::move(excerpts.pieces);
@@ -172,7 +197,7 @@ void extract_pieces(const Parsed& parsed, const FunctionDecl& caller, const Requ
   for (const std::string& line : reached.preamble)
     binding.pieces.insert({{Section::preamble}, line});
   binding.needs_half_types = reached.needs_half_types;
-  binding.failure = reached.failure;
+  return reached.failure;
 }
 
 }  // namespace heddle::imports

@@ -5,6 +5,7 @@
 #include <clang/AST/DeclTemplate.h>
 #include <clang/AST/DynamicRecursiveASTVisitor.h>
 #include <clang/AST/ExprCXX.h>
+#include <clang/AST/ExprConcepts.h>
 #include <clang/AST/TypeLoc.h>
 
 #include <algorithm>
@@ -22,20 +23,6 @@ std::string quoted_name(const NamedDecl& decl) {
   return "'" + decl.getQualifiedNameAsString() + "'";
 }
 
-/// The declaration in the source, of which `decl` may be an instance.
-const Decl* pattern_of(const Decl* decl) {
-  const Decl* pattern = nullptr;
-  if (const auto* function = dyn_cast<FunctionDecl>(decl))
-    pattern = function->getTemplateInstantiationPattern(/*ForDefinition=*/false);
-  if (const auto* record = dyn_cast<CXXRecordDecl>(decl))
-    pattern = record->getTemplateInstantiationPattern();
-  if (const auto* variable = dyn_cast<VarDecl>(decl))
-    pattern = variable->getTemplateInstantiationPattern();
-  if (const auto* enumeration = dyn_cast<EnumDecl>(decl))
-    pattern = enumeration->getTemplateInstantiationPattern();
-  return pattern != nullptr ? pattern : decl;
-}
-
 /// What an instance or a specialization cannot be declared without.
 const Decl* primary_template_of(const Decl* decl) {
   if (const auto* function = dyn_cast<FunctionDecl>(decl)) return function->getPrimaryTemplate();
@@ -44,6 +31,22 @@ const Decl* primary_template_of(const Decl* decl) {
   if (const auto* variable = dyn_cast<VarTemplateSpecializationDecl>(decl))
     return variable->getSpecializedTemplate();
   return nullptr;
+}
+
+/// Whether leaving it out would quietly put the compiler's own version in its place.
+bool replaces_default(const Decl& member) {
+  const auto* method = dyn_cast<CXXMethodDecl>(&member);
+  if (method == nullptr) return false;
+  const auto* constructor = dyn_cast<CXXConstructorDecl>(method);
+  if (constructor != nullptr) return constructor->isCopyOrMoveConstructor();
+  return method->isCopyAssignmentOperator() || method->isMoveAssignmentOperator();
+}
+
+/// Whether it is a function like `std::min`, for a class.
+bool compares_classes(const NamedDecl& decl) {
+  const auto* function = dyn_cast<FunctionDecl>(&decl);
+  return function != nullptr && function->getPrimaryTemplate() != nullptr &&
+         !function->getReturnType().getNonReferenceType()->isBuiltinType();
 }
 
 /// Whether the function looks at other threads, which Heddle arranges as it likes.
@@ -127,6 +130,30 @@ class Walker : public ConstDynamicRecursiveASTVisitor {
   /// A template's text must find the names that it spells, even where no instance calls them.
   bool VisitOverloadExpr(const OverloadExpr* expr) override {
     doubtful_.insert(doubtful_.end(), expr->decls_begin(), expr->decls_end());
+    return note_dependent(expr->getName());
+  }
+  bool VisitCXXDependentScopeMemberExpr(const CXXDependentScopeMemberExpr* expr) override {
+    return note_dependent(expr->getMember());
+  }
+  bool VisitDependentScopeDeclRefExpr(const DependentScopeDeclRefExpr* expr) override {
+    return note_dependent(expr->getDeclName());
+  }
+  bool VisitBinaryOperator(const BinaryOperator* expr) override {
+    return !expr->isTypeDependent() ||
+           note_dependent(BinaryOperator::getOverloadedOperator(expr->getOpcode()));
+  }
+  bool VisitUnaryOperator(const UnaryOperator* expr) override {
+    return !expr->isTypeDependent() ||
+           note_dependent(UnaryOperator::getOverloadedOperator(expr->getOpcode()));
+  }
+  bool VisitCXXFoldExpr(const CXXFoldExpr* expr) override {
+    return note_dependent(BinaryOperator::getOverloadedOperator(expr->getOperator()));
+  }
+  bool VisitExpr(const Expr* expr) override {
+    const auto* size = dyn_cast<UnaryExprOrTypeTraitExpr>(expr);
+    reached_.has_questions |=
+        isa<RequiresExpr, TypeTraitExpr, CXXNoexceptExpr>(expr) ||
+        (size != nullptr && !size->isArgumentType() && size->isInstantiationDependent());
     return true;
   }
   bool VisitUsingDecl(const UsingDecl* decl) override {
@@ -142,11 +169,19 @@ class Walker : public ConstDynamicRecursiveASTVisitor {
 
   bool TraverseNestedNameSpecifierLoc(NestedNameSpecifierLoc qualifier) override {
     const NestedNameSpecifier name = qualifier.getNestedNameSpecifier();
+    if (name && qualifier.getBeginLoc().isValid())
+      reached_.qualifiers.insert(ast_.getSourceManager().getSpellingLoc(qualifier.getBeginLoc()));
     if (name && name.getKind() == NestedNameSpecifier::Kind::Namespace) {
       const NamespaceBaseDecl* space = name.getAsNamespaceAndPrefix().Namespace;
       if (!is_library(*space)) use(space, qualifier.getBeginLoc());
     }
     return ConstDynamicRecursiveASTVisitor::TraverseNestedNameSpecifierLoc(qualifier);
+  }
+
+  /// The stand-in for a pair needs no `std::get`.
+  bool TraverseBindingDecl(const BindingDecl* binding) override {
+    return binds_library_class(*binding) ||
+           ConstDynamicRecursiveASTVisitor::TraverseBindingDecl(binding);
   }
 
   bool TraverseTemplateName(TemplateName name) override {
@@ -161,8 +196,15 @@ class Walker : public ConstDynamicRecursiveASTVisitor {
     if (const auto* alias = dyn_cast<TypedefType>(type)) use(alias->getDecl(), at);
     if (const auto* alias = dyn_cast<UsingType>(type)) use(alias->getDecl(), at);
     if (const auto* tag = dyn_cast<TagType>(type)) use(tag->getDecl(), at);
-    if (const auto* instance = dyn_cast<TemplateSpecializationType>(type))
+    if (const auto* instance = dyn_cast<TemplateSpecializationType>(type)) {
       use(instance->getTemplateName().getAsTemplateDecl(), at);
+      note_dependent(instance->getTemplateName());
+    }
+    if (const auto* member = dyn_cast<DependentNameType>(type)) {
+      note_dependent(member->getIdentifier());
+      reached_.has_questions = true;
+    }
+    reached_.has_questions |= isa<DecltypeType>(type) && type->isInstantiationDependentType();
     if (const auto* deduced = dyn_cast<DeducedTemplateSpecializationType>(type))
       use(deduced->getTemplateName().getAsTemplateDecl(), at);
     const TagDecl* meant = type->getAsTagDecl();
@@ -181,6 +223,20 @@ class Walker : public ConstDynamicRecursiveASTVisitor {
     return true;
   }
 
+  bool note_dependent(DeclarationName name) {
+    reached_.dependent_names.insert(name.getAsString());
+    return true;
+  }
+  bool note_dependent(OverloadedOperatorKind kind) {
+    return kind == OO_None || note_dependent(ast_.DeclarationNames.getCXXOperatorName(kind));
+  }
+  void note_dependent(TemplateName name) {
+    const DependentTemplateName* member = name.getAsDependentTemplateName();
+    if (member == nullptr || member->getName().getIdentifier() == nullptr) return;
+    note_dependent(member->getName().getIdentifier());
+    reached_.has_questions = true;
+  }
+
   /// A using-declaration is needed along with what it finds, but not with all else that it could.
   bool use_as_found(const NamedDecl* found, const NamedDecl* meant, SourceLocation at) {
     if (found != nullptr && isa<UsingShadowDecl>(found)) use(found, at);
@@ -188,6 +244,8 @@ class Walker : public ConstDynamicRecursiveASTVisitor {
   }
 
   void check_function(const FunctionDecl& function, SourceLocation at) {
+    // These only steer overloads and deduction.
+    if (function.isDeleted() || isa<CXXDeductionGuideDecl>(function)) return;
     if (!runs_on_device(function)) {
       fail("calls the host function " + quoted_name(function), at, &function);
     } else if (!is_library(function) && !function.isImplicit() &&
@@ -223,6 +281,10 @@ class Walker : public ConstDynamicRecursiveASTVisitor {
     if (is_global && decl.getAsFunction() != nullptr) keep_visible(name, stand_in != nullptr);
 
     if (stand_in != nullptr) {
+      if (compares_classes(decl)) {
+        reached_.dependent_names.insert("operator<");
+        reached_.has_questions = true;
+      }
       reached_.needs_half_types |= place_of(*stand_in).file.ends_with("imported_half.cuh");
     } else if (is_global && alias != nullptr && alias->getUnderlyingType()->isBuiltinType()) {
       reached_.preamble.insert("using " + name + " = " + spell(ast_, alias->getUnderlyingType()) +
@@ -263,6 +325,8 @@ class Walker : public ConstDynamicRecursiveASTVisitor {
     use(decl->getDescribedTemplate(), {});
     for (const Decl* redeclaration : decl->redecls()) use(redeclaration, {});
     reached_.kept.insert(decl);
+    if (const auto* function = dyn_cast<FunctionDecl>(decl))
+      reached_.called_names.insert(plain_name_of(*function));
     explore_contents(*decl);
   }
 
@@ -295,27 +359,37 @@ class Walker : public ConstDynamicRecursiveASTVisitor {
           TraverseTemplateArgumentLoc(argument);
       }
     }
+    if (const auto* partial = dyn_cast<ClassTemplatePartialSpecializationDecl>(record))
+      explore_parameters(*partial->getTemplateParameters());
+    TraverseNestedNameSpecifierLoc(record->getQualifierLoc());
     for (const Attr* attribute : record->attrs()) TraverseAttr(attribute);
     if (!record->isThisDeclarationADefinition()) return;
     for (const CXXBaseSpecifier& base : record->bases()) TraverseCXXBaseSpecifier(base);
     for (const Decl* member : written_in(*record)) {
       if (!is_optional_member(*member)) use(member, {});
       // Templates name these through types that are not known yet.
-      if (isa<TypedefNameDecl, VarDecl, EnumDecl>(member)) doubtful_.push_back(member);
+      if (isa<TypedefNameDecl, VarDecl, EnumDecl>(member) || replaces_default(*member))
+        doubtful_.push_back(member);
     }
   }
 
-  /// A specialization may decide an overload and leave no trace in the code, so all are kept.
+  void explore_parameters(const TemplateParameterList& parameters) {
+    for (const NamedDecl* parameter : parameters) TraverseDecl(parameter);
+    TraverseStmt(parameters.getRequiresClause());
+  }
+
+  /// A specialization or a deduction guide may decide an overload and leave no trace in the code,
+  /// so all are kept.
   void explore_template(const TemplateDecl& generic) {
-    for (const NamedDecl* parameter : *generic.getTemplateParameters()) TraverseDecl(parameter);
-    TraverseStmt(generic.getTemplateParameters()->getRequiresClause());
+    explore_parameters(*generic.getTemplateParameters());
     if (const auto* condition = dyn_cast<ConceptDecl>(&generic))
       TraverseStmt(condition->getConstraintExpr());
     use(generic.getTemplatedDecl(), {});
     if (!isa<ClassTemplateDecl, VarTemplateDecl>(generic)) return;
-    for (const Decl* sibling : written_in(*generic.getLexicalDeclContext())) {
-      const Decl* primary = primary_template_of(sibling);
-      if (primary != nullptr && declaresSameEntity(primary, &generic)) doubtful_.push_back(sibling);
+    for (const NamedDecl* namesake : reached_.catalog->named(plain_name_of(generic))) {
+      const auto* guide = dyn_cast<CXXDeductionGuideDecl>(&subject_of(*namesake));
+      const Decl* primary = guide ? guide->getDeducedTemplate() : primary_template_of(namesake);
+      if (declaresSameEntity(primary, &generic)) doubtful_.push_back(namesake);
     }
   }
 
@@ -324,10 +398,6 @@ class Walker : public ConstDynamicRecursiveASTVisitor {
   std::deque<const Decl*> pending_;
   std::vector<const Decl*> doubtful_;  ///< The code may need these, and does without if it can.
 };
-
-void reach_name_in(const DeclContext& scope, const std::string& name, Reached& reached) {
-  for (const NamedDecl* decl : look_up(scope, name)) reach_if_possible(*decl, reached);
-}
 
 }  // namespace
 
@@ -345,28 +415,6 @@ void reach_if_possible(const Decl& decl, Reached& reached) {
   walker.use(&decl, {});
   walker.finish();
   if (trial.failure.message.empty()) reached = std::move(trial);
-}
-
-void reach_name(const ASTContext& ast, const std::string& name, Reached& reached) {
-  reach_name_in(*ast.getTranslationUnitDecl(), name, reached);
-  const std::set<const Decl*> scopes = reached.kept;
-  for (const Decl* decl : scopes) {
-    if (isa<NamespaceDecl, CXXRecordDecl>(decl))
-      reach_name_in(*cast<DeclContext>(decl), name, reached);
-  }
-}
-
-std::vector<const Decl*> written_in(const DeclContext& scope) {
-  std::vector<const Decl*> written;
-  for (const Decl* decl : scope.decls()) {
-    if (decl->isImplicit() || is_library(*decl)) continue;
-    if (const auto* block = dyn_cast<LinkageSpecDecl>(decl)) {
-      std::ranges::copy(written_in(*block), std::back_inserter(written));
-    } else if (const auto* record = dyn_cast<CXXRecordDecl>(decl); !record || !record->isLambda()) {
-      written.push_back(decl);
-    }
-  }
-  return written;
 }
 
 bool is_optional_member(const Decl& member) {

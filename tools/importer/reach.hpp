@@ -5,16 +5,24 @@
 
 #include <set>
 #include <string>
-#include <vector>
 
+#include "catalog.hpp"
 #include "import/protocol.hpp"
 
 namespace heddle::imports {
 
 struct Reached {
+  const Catalog* catalog = nullptr;
   /// As they are written: templates, not their instances. A kept member's class is kept too.
   std::set<const clang::Decl*> kept;
   std::set<const clang::Decl*> visited;
+  std::set<clang::SourceLocation> qualifiers;  ///< Where each one, such as `::a::`, starts.
+  /// Names that mean something only in an instance, such as `size` in `t.size()`.
+  std::set<std::string> dependent_names;
+  /// Whether a template asks what compiles. What answers it leaves no trace in the instance.
+  bool has_questions = false;
+  /// Those of the called functions, whose templates compete for the calls.
+  std::set<std::string> called_names;
   /// Lines that must come before the code, for it to find the library's names.
   std::set<std::string> preamble;
   bool needs_half_types = false;
@@ -25,11 +33,7 @@ struct Reached {
 void reach_from(const clang::FunctionDecl& caller, Reached& reached);
 /// Adds the declaration and all that it needs, unless that leads to a failure.
 void reach_if_possible(const clang::Decl& decl, Reached& reached);
-/// Adds whatever code that Clang skipped may mean by this name, as far as a device can run it.
-void reach_name(const clang::ASTContext& ast, const std::string& name, Reached& reached);
 
-/// The declarations of a scope, and of the `extern "C"` blocks in it, that the user wrote.
-std::vector<const clang::Decl*> written_in(const clang::DeclContext& scope);
 /// Whether a class is still the same without this member, when nothing uses it.
 bool is_optional_member(const clang::Decl& member);
 

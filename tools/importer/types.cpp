@@ -31,8 +31,9 @@ std::optional<DType> scalar_type(const ASTContext& ast, QualType type) {
   if (type->isIntegralOrEnumerationType())
     return integer_type(ast.getTypeSize(type), type->isSignedIntegerOrEnumerationType());
   const CXXRecordDecl* record = type->getAsCXXRecordDecl();
-  if (record != nullptr && record->getName() == "__half") return DType::f16;
-  if (record != nullptr && record->getName() == "__nv_bfloat16") return DType::bf16;
+  if (record == nullptr || !is_library(*record)) return std::nullopt;
+  if (record->getName() == "__half") return DType::f16;
+  if (record->getName() == "__nv_bfloat16") return DType::bf16;
   return std::nullopt;
 }
 
@@ -60,9 +61,12 @@ bool add_members(const ASTContext& ast, QualType type, const std::string& path,
   const CXXRecordDecl* record = type->getAsCXXRecordDecl();
   if (record == nullptr || !is_plain(*record)) return false;
   return std::ranges::all_of(record->fields(), [&](const FieldDecl* field) {
-    return field->getAccess() == AS_public && field->getIdentifier() != nullptr &&
-           !field->getType().isConstQualified() &&
-           add_members(ast, field->getType(), path + "." + field->getNameAsString(), members);
+    const bool is_open = field->getAccess() == AS_public && field->getIdentifier() != nullptr &&
+                         !field->getType().isConstQualified();
+    const std::string inner = path + "." + field->getNameAsString();
+    if (!is_open || !add_members(ast, field->getType(), inner, members)) return false;
+    if (field->isBitField()) members.back().is_bit_field = true;
+    return true;
   });
 }
 
@@ -80,6 +84,13 @@ std::string type_obstacle(const ASTContext& ast, QualType written) {
 std::string parameter_obstacle(const ASTContext& ast, QualType type) {
   if (type->isLValueReferenceType() && !type.getNonReferenceType().isConstQualified())
     return "a reference that it may change, '" + type.getAsString(ast.getPrintingPolicy()) + "'";
+  if (!type->isDependentType()) {
+    for (const Member& member : members_of(ast, type).value_or(std::vector<Member>())) {
+      if (!member.is_bit_field) continue;
+      return "'" + spell(ast, type) + "', whose bit-field '" + member.path.substr(1) +
+             "' would cut a number short";
+    }
+  }
   return type_obstacle(ast, type);
 }
 

@@ -15,6 +15,7 @@ struct Member {
   DType type;
   std::string path;  ///< From the whole value, as in ".position.x". Empty for a scalar.
   std::string cast;  ///< Its C++ type, if a number does not convert to that implicitly.
+  bool is_bit_field = false;
 };
 
 /// The scalars of a value, in order. Nothing unless it is a number, an enumeration, or a plain

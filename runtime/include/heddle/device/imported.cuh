@@ -85,18 +85,26 @@ template <class A, class B>
 struct is_same : bool_constant<is_same_v<A, B>> {};
 
 template <class T, class... Choices>
-constexpr bool kIsOneOf = (is_same_v<const T, const Choices> || ...);
+constexpr bool kIsOneOf = (is_same_v<const volatile T, const volatile Choices> || ...);
+
+// `char8_t` is the type of this literal, except before C++20.
+template <class T>
+constexpr bool kIsCharacter = kIsOneOf<T, char, wchar_t, decltype(u8' '), char16_t, char32_t>;
+template <class T, bool = kIsCharacter<T>>
+constexpr bool kIsUnsignedCharacter = false;
+template <class T>
+constexpr bool kIsUnsignedCharacter<T, true> = !heddle::detail::kIsSigned<T>;
 
 #define HEDDLE_TRAIT(name, ...)          \
   template <class T>                     \
   constexpr bool name##_v = __VA_ARGS__; \
   template <class T>                     \
   struct name : bool_constant<name##_v<T>> {};
-HEDDLE_TRAIT(is_floating_point, kIsOneOf<T, float, double>)
+HEDDLE_TRAIT(is_floating_point, kIsOneOf<T, float, double, long double>)
 HEDDLE_TRAIT(is_unsigned, kIsOneOf<T, bool, uint8_t, uint16_t, uint32_t, uint64_t, heddle::u64> ||
-                              (kIsOneOf<T, char> && char(-1) > 0))
-HEDDLE_TRAIT(is_integral,
-             is_unsigned_v<T> || kIsOneOf<T, char, int8_t, int16_t, int32_t, int64_t, heddle::i64>)
+                              kIsUnsignedCharacter<T>)
+HEDDLE_TRAIT(is_integral, is_unsigned_v<T> || kIsCharacter<T> ||
+                              kIsOneOf<T, int8_t, int16_t, int32_t, int64_t, heddle::i64>)
 HEDDLE_TRAIT(is_arithmetic, is_integral_v<T> || is_floating_point_v<T>)
 HEDDLE_TRAIT(is_signed, is_arithmetic_v<T> && !is_unsigned_v<T>)
 #undef HEDDLE_TRAIT

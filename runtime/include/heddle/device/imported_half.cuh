@@ -26,6 +26,12 @@ struct Half {
   HEDDLE_OPERATOR(Half, -, float(a) - float(b))
   HEDDLE_OPERATOR(Half, *, float(a) * float(b))
   HEDDLE_OPERATOR(Half, /, float(a) / float(b))
+  friend HEDDLE_BOTH bool operator==(Half a, Half b) { return float(a) == float(b); }
+  friend HEDDLE_BOTH bool operator!=(Half a, Half b) { return float(a) != float(b); }
+  friend HEDDLE_BOTH bool operator<(Half a, Half b) { return float(a) < float(b); }
+  friend HEDDLE_BOTH bool operator<=(Half a, Half b) { return float(a) <= float(b); }
+  friend HEDDLE_BOTH bool operator>(Half a, Half b) { return float(a) > float(b); }
+  friend HEDDLE_BOTH bool operator>=(Half a, Half b) { return float(a) >= float(b); }
 };
 
 template <class Storage>

@@ -5,12 +5,12 @@
 // NOLINTBEGIN(readability-identifier-naming, bugprone-macro-parentheses): CUDA chose the names.
 namespace heddle_import {
 
-#define HEDDLE_VECTORS(name, T)                                      \
-  struct name##2 { T x, y; };                                        \
-  struct name##3 { T x, y, z; };                                     \
-  struct name##4 { T x, y, z, w; };                                  \
-  inline name##2 make_##name##2(T x, T y) { return {x, y}; }         \
-  inline name##3 make_##name##3(T x, T y, T z) { return {x, y, z}; } \
+#define HEDDLE_VECTORS(name, T)                                                 \
+  struct alignas(2 * sizeof(T)) name##2 { T x, y; };                            \
+  struct name##3 { T x, y, z; };                                                \
+  struct alignas(sizeof(T) < 4 ? 4 * sizeof(T) : 16) name##4 { T x, y, z, w; }; \
+  inline name##2 make_##name##2(T x, T y) { return {x, y}; }                    \
+  inline name##3 make_##name##3(T x, T y, T z) { return {x, y, z}; }            \
   inline name##4 make_##name##4(T x, T y, T z, T w) { return {x, y, z, w}; }
 HEDDLE_VECTORS(char, signed char)
 HEDDLE_VECTORS(uchar, unsigned char)
