@@ -8,6 +8,7 @@ HEDDLE_TEST_DEVICES   Such as `cpu,sim`. The simulator runs twice: the kernels f
 HEDDLE_TEST_WRAPPER   Words to put before each command: `compute-sanitizer --error-exitcode 9`.
 """
 
+import atexit
 import json
 import os
 import re
@@ -22,6 +23,7 @@ from unittest import mock
 
 import numpy as np
 
+from gpu_runner import GpuRunner
 from values import Bits, Close, mismatch, type_name
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -34,6 +36,9 @@ PATIENCE_SECONDS = 120
 
 # Kernels for any sizes may give a whole block to each short row, which takes minutes to simulate.
 LONGEST_SYMBOLIC_AXIS = 512
+
+GPU_RUNNER = GpuRunner([*WRAPPER, HEDDLE.with_name("heddle-fuzz"), "serve"], PATIENCE_SECONDS)
+atexit.register(GPU_RUNNER.close)
 
 __unittest = True  # Tracebacks end at the failing case, not in this file.
 
@@ -303,6 +308,8 @@ def targets(tries_symbolic):
 
 
 def execute(command, folder, environment):
+    if command[-2] == "--device" and command[-1].startswith("gpu") and "run" in command:
+        return GPU_RUNNER.run(command[len(WRAPPER) :], folder)
     return subprocess.run(
         command,
         cwd=folder,

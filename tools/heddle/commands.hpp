@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <limits>
 #include <string>
 #include <vector>
@@ -56,5 +57,10 @@ Command parse_command_line(int argc, const char* const* argv, Options& options);
 
 /// Compiles the entry point, and prints its warnings.
 Program load_program(const Options& options);
+
+/// Reports what the action throws on standard error.
+int exit_status_of(const std::function<void()>& action);
+/// All that the command does. Gives its exit status.
+int run_command_line(int argc, const char* const* argv);
 
 }  // namespace heddle::cli

@@ -16,8 +16,10 @@ def _run_together(setup: Setup, trials: list[Trial], environment: dict[str, str]
     ended = start(command, folders[0], environment, setup.timeout, "a batch")
     exits = []
     for folder in folders:
-        path = folder / "exit"
-        status, _, errors = (path.read_text() if path.exists() else "").partition("\n")
+        status, errors = (
+            path.read_text() if path.exists() else ""
+            for path in (folder / "status", folder / "stderr")
+        )
         if ended.status != 0 or status not in ("0", "1"):
             raise Failure("a batch failed", errors + ended.errors, environment)
         exits.append(Exit(int(status), "", errors))
