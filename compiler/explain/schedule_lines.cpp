@@ -34,9 +34,9 @@ std::string spell(const syntax::ScheduleOption& option) {
   return fmt::format("{}({})", option.name.text, fmt::join(arguments, ", "));
 }
 
-/// One line serves both kernels of a split reduction; `parts` is 0 for any other kernel.
-std::vector<std::string> launch_options(plan::Kernel kernel, std::int64_t parts) {
-  kernel.mapping.lanes.grid = parts;
+/// One line serves both kernels of a split reduction.
+std::vector<std::string> launch_options(plan::Kernel kernel) {
+  kernel.mapping.lanes.grid = kernel.mapping.parts;
   const std::string text = describe_launch(kernel);
   std::vector<std::string> options;
   for (std::size_t start = 0; start < text.size(); start += options.back().size() + 1)
@@ -47,19 +47,14 @@ std::vector<std::string> launch_options(plan::Kernel kernel, std::int64_t parts)
 }
 
 void add_launch_lines(const plan::Plan& plan, Lines& lines) {
-  std::int64_t parts = 0;
   for (const plan::Kernel& kernel : plan.kernels) {
-    if (kernel.mapping.step == Step::parts) {
-      parts = static_cast<std::int64_t>(plan::longest(kernel.op->body->indices[0]->range));
-      continue;
-    }
+    if (kernel.mapping.step == Step::parts) continue;
     // A line on an earlier result would keep the later ones, which may read it, out of its kernel.
     const ir::Values& results = kernel.op->results;
     const auto named = std::find_if(results.rbegin(), results.rend(),
                                     [](const ir::Value* result) { return !result->label.empty(); });
     if (named == results.rend()) continue;
-    lines.push_back({plan.function.name, "launch", (*named)->label,
-                     launch_options(kernel, kernel.mapping.step == Step::join ? parts : 0)});
+    lines.push_back({plan.function.name, "launch", (*named)->label, launch_options(kernel)});
   }
 }
 

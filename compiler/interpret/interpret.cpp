@@ -332,9 +332,11 @@ class Interpreter {
 
   void scatter(const Op& op) {
     const auto [known, is_new] = reads_its_target_.try_emplace(&op);
-    if (is_new)
+    if (is_new) {
+      const ir::ValueSet used = used_inside(op);
       known->second =
-          std::ranges::any_of(op.operands, [&](const Value* v) { return is_used_inside(v, op); });
+          std::ranges::any_of(op.operands, [&](const Value* v) { return used.contains(v); });
+    }
     std::vector<SharedArray> targets;
     for (const Value* target : op.operands) targets.push_back(cells_[target->id].array);
     Writes writes(op.mode, std::move(targets), known->second);

@@ -178,6 +178,14 @@ Values Builder::running(Value* along, Values terms, std::vector<Combiner> combin
                             .reversed = reversed}));
 }
 
+Values Builder::fold(Value* along, Values terms, std::vector<Combiner> combiners,
+                     Values identities) {
+  Values totals =
+      running(along, std::move(terms), std::move(combiners), std::move(identities), false);
+  totals[0]->op->kind = OpKind::fold;
+  return totals;
+}
+
 /// Where the totals' range is known, they can be narrow.
 Values Builder::add_totals(Op* op) {
   add_results_like(op, op->operands);

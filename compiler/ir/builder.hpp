@@ -85,6 +85,7 @@ class Builder {
               bool reversed);
   Values running(Value* along, Values terms, std::vector<Combiner> combiners, Values identities,
                  bool reversed);
+  Values fold(Value* along, Values terms, std::vector<Combiner> combiners, Values identities);
   Values filter(Block* body, Value* capacity);
   Values scatter(Block* body, Values targets, WriteMode mode);
   void write(int target, const Values& subscripts, Value* value);

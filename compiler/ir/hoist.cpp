@@ -105,8 +105,9 @@ class CandidateFinder {
       return std::nullopt;
     }
     // Only the range may use the outer index; the terms may not.
+    const ValueSet in_terms = used_inside(reduction);
     for (const Value* used : free_values(reduction)) {
-      if (varies(used) && is_used_inside(used, reduction)) return std::nullopt;
+      if (varies(used) && in_terms.contains(used)) return std::nullopt;
     }
     const Value* inner = *std::ranges::find_if(body.indices, uses_outer);
     const bool reversed = varies(inner->range.start);

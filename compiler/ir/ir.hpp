@@ -116,6 +116,9 @@ enum class OpKind : std::uint8_t {
   /// Combines, as `reduce` does, what `body` yields at each point of the enclosing kernel up to
   /// this one, `along` one of its indices. Only the planner makes it.
   running,
+  /// As `running`, but gives the total over all of the kernel's last index, by combiners that
+  /// commute. What uses the total ignores that index and runs once, even if its range is empty.
+  fold,
 };
 
 struct Op {

@@ -22,11 +22,12 @@ void LastUses::analyse(const Block& block, const ValueSet& inherited) {
     for (Value* result : op->results) {
       if (result->is_array && !needed_later.contains(result)) deaths_[op].on_exit.push_back(result);
     }
+    const ValueSet inside = used_inside(*op);
     ValueSet dying;
     for (Value* value : free_values(*op)) {
       if (!value->is_array || !needed_later.insert(value).second) continue;
       if (value->block != &block && !inherited.contains(value)) continue;
-      const bool is_handed_over = op->body != nullptr && !is_used_inside(value, *op);
+      const bool is_handed_over = op->body != nullptr && !inside.contains(value);
       (is_handed_over ? deaths_[op].on_entry : deaths_[op].on_exit).push_back(value);
       if (op->kind == OpKind::branch) dying.insert(value);
     }

@@ -65,6 +65,7 @@ class Printer {
       case OpKind::external: return fmt::format("external #{}", op.number);
       case OpKind::running:
         return fmt::format("running along {}{}", name(op.along), op.reversed ? " reversed" : "");
+      case OpKind::fold: return fmt::format("fold along {}", name(op.along));
       case OpKind::print: return fmt::format("print \"{}\"", op.label);
       default: return std::string(kOpNames[static_cast<std::size_t>(op.kind)]);
     }

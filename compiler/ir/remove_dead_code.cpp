@@ -111,13 +111,14 @@ class Liveness {
       if (jump->kind == OpKind::exit) need(jump->operands[at]);
       if (jump->kind == OpKind::write && jump->number == static_cast<int>(at)) need(*jump);
     }
-    auto first = op.results.begin();
+    std::size_t first = 0;
     for (const Combiner& combiner : op.combiners) {
-      const Values group(first, first + combiner.width);
+      if (at < first + combiner.width) {
+        need(part_of(op.results, first, combiner.width));
+        if (combiner.body != nullptr) need(combiner.body->yields);
+        break;
+      }
       first += combiner.width;
-      if (position_of(group, op.results[at]) == group.size()) continue;
-      need(group);
-      if (combiner.body != nullptr) need(combiner.body->yields);
     }
   }
 

@@ -193,6 +193,8 @@ Values Rewriter::copy_structured(const Op& op) {
         operands[0], [&] { return rewrite_block(*op.body); },
         [&] { return rewrite_block(*op.otherwise); });
   }
+  if (op.kind == OpKind::fold)
+    return builder_.fold(mapped(op.along), mapped(op.body->yields), copy_combiners(op), operands);
   if (op.kind == OpKind::running) {
     const Values terms = mapped(op.body->yields);
     return builder_.running(mapped(op.along), terms, copy_combiners(op), operands, op.reversed);

@@ -87,6 +87,7 @@ class Verifier {
       case OpKind::generate: return std::ranges::none_of(op.body->yields, &Value::is_array);
       case OpKind::reduce:
       case OpKind::running:
+      case OpKind::fold:
       case OpKind::scan: return are_alike(operands, op.body->yields);
       case OpKind::branch:
         return is_scalar_of(operands[0], DType::boolean) &&

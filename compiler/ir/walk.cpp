@@ -80,13 +80,15 @@ Values free_values(const Op& op) {
   return found;
 }
 
-bool is_used_inside(const Value* value, const Op& op) {
-  const ValueSet wanted = {value};
-  return value == op.scratch || std::ranges::any_of(op.blocks(), [&](const Block* block) {
-           return std::ranges::find(block->yields, value) != block->yields.end() ||
-                  std::ranges::any_of(block->ops,
-                                      [&](const Op* inner) { return uses_any(*inner, wanted); });
-         });
+ValueSet used_inside(const Op& op) {
+  ValueSet used;
+  if (op.scratch != nullptr) used.insert(op.scratch);
+  for (const Block* block : op.blocks()) {
+    used.insert(block->yields.begin(), block->yields.end());
+    for (const Op* inner : block->ops)
+      for_each_use(*inner, [&](const Value* value) { used.insert(value); });
+  }
+  return used;
 }
 
 bool is_defined_in(const Value* value, const Block& block) {

@@ -23,8 +23,8 @@ Values direct_uses(const Op& op);
 /// What the operation and all inside it use from outside, in order of first use; no constants.
 Values free_values(const Op& op);
 
-/// Whether the operation needs the value while its blocks run.
-bool is_used_inside(const Value* value, const Op& op);
+/// The values that the operation needs while its blocks run.
+ValueSet used_inside(const Op& op);
 bool is_defined_in(const Value* value, const Block& block);
 /// Whether `op` is `outer`, or is somewhere inside it.
 bool is_within(const Op& op, const Op& outer);

@@ -218,7 +218,7 @@ class Executor {
       const lower::GridDimension& dimension = kernel.grid[at];
       const ir::Wide length =
           ir::Wide{integer(dimension.range.end)} - integer(dimension.range.start);
-      if (length <= 0) return std::nullopt;
+      if (length <= 0 && !dimension.is_folded) return std::nullopt;
       const ir::Wide blocks =
           dimension.fixed > 0 ? dimension.fixed : (length + dimension.tile - 1) / dimension.tile;
       if (at == 0 && blocks > dimension.most)

@@ -201,10 +201,6 @@ DType index_type(const Interval& interval) {
   return interval.fits(DType::i32) ? DType::i32 : DType::i64;
 }
 
-DType held_as(DType type, const Interval& interval) {
-  return type == DType::i64 ? index_type(interval) : type;
-}
-
 Expr convert(const Expr& value, DType to) {
   const DType from = value->type;
   if (from == to) return value;
@@ -272,6 +268,9 @@ Expr is_inside(const Expr& index, const Expr& extent) {
 Expr add(const Expr& a, const Expr& b) { return apply(Primitive::add, DType::i64, {a, b}); }
 Expr sub(const Expr& a, const Expr& b) { return apply(Primitive::sub, DType::i64, {a, b}); }
 Expr mul(const Expr& a, const Expr& b) { return apply(Primitive::mul, DType::i64, {a, b}); }
+Expr div(const Expr& a, const Expr& b) { return apply(Primitive::div, DType::i64, {a, b}); }
+Expr mod(const Expr& a, const Expr& b) { return apply(Primitive::mod, DType::i64, {a, b}); }
+Expr equal(const Expr& a, const Expr& b) { return apply(Primitive::equal, DType::i64, {a, b}); }
 Expr less(const Expr& a, const Expr& b) { return compare(Primitive::less, a, b); }
 Expr smaller(const Expr& a, const Expr& b) { return apply(Primitive::min, DType::i64, {a, b}); }
 

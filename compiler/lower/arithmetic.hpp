@@ -13,8 +13,6 @@ Expr make(Node node);
 
 /// `int` or `i64`.
 DType index_type(const ir::Interval& interval);
-/// The type in which a value of the language's `type` is held.
-DType held_as(DType type, const ir::Interval& interval);
 
 /// The language's cast.
 Expr convert(const Expr& value, DType to);
@@ -29,6 +27,9 @@ Expr is_inside(const Expr& index, const Expr& extent);
 Expr add(const Expr& a, const Expr& b);
 Expr sub(const Expr& a, const Expr& b);
 Expr mul(const Expr& a, const Expr& b);
+Expr div(const Expr& a, const Expr& b);
+Expr mod(const Expr& a, const Expr& b);
+Expr equal(const Expr& a, const Expr& b);
 Expr less(const Expr& a, const Expr& b);
 Expr less_equal(const Expr& a, const Expr& b);
 Expr smaller(const Expr& a, const Expr& b);

@@ -4,6 +4,7 @@
 #include <ranges>
 #include <utility>
 
+#include "plan/plan.hpp"
 #include "support/diagnostics.hpp"
 
 namespace heddle::lower {
@@ -67,7 +68,7 @@ bool Code::is_bound(const ir::Value* value) const {
 }
 
 Expr Code::operator[](const ir::Value* value) const {
-  if (value->constant) return constant(held_as(value->type, value->interval), *value->constant);
+  if (value->constant) return constant(plan::held_as(value), *value->constant);
   for (const Scope& scope : std::views::reverse(scopes_)) {
     if (const auto found = scope.bindings.find(value); found != scope.bindings.end())
       return found->second;
@@ -114,7 +115,7 @@ Expr Code::name(std::string hint, const Expr& value, Variable::Kind kind) {
                                  value->variable->kind != Variable::Kind::state &&
                                  value->variable->kind != Variable::Kind::reference;
   if (value->kind == Node::Kind::constant || is_fixed_variable) return value;
-  const DType type = held_as(value->type, value->interval);
+  const DType type = value->type == DType::i64 ? index_type(value->interval) : value->type;
   return within(declare({std::move(hint), kind, type}, {convert(value, type)}), value->interval);
 }
 
@@ -132,7 +133,7 @@ void Code::define(const ir::Value* value, const Expr& expr) {
 
 Expr Code::declare_state(const ir::Value* like, const Expr& initial,
                          std::vector<std::int64_t> extents) {
-  const DType type = like->is_array ? like->type : held_as(like->type, like->interval);
+  const DType type = plan::held_as(like);
   const Exprs first =
       !initial ? Exprs{}
                : Exprs{initial->kind == Node::Kind::list ? initial : convert(initial, type)};

@@ -60,7 +60,7 @@ void KernelWriter::write_collective(const Op& reduction) {
                    }});
   }
   go_through_terms(reduction, start, end, totals);
-  if (mapping_.lanes.threads > 1) combine_lanes(reduction, totals);
+  combine_threads(reduction, totals, mapping_.lanes.threads, mapping_.lane_stride());
 
   // What was kept may be unset where the reduction had no terms.
   per_item_.resize(kept_before);
@@ -163,9 +163,8 @@ void KernelWriter::go_through_terms(const Op& reduction, Expr start, Expr end,
   if (takes_stretches) {
     code_.comment("The combiner need not commute, so each lane takes one stretch of the terms.");
     const Expr terms = apply(ir::Primitive::max, DType::i64, {sub(end, start), number(0)});
-    const Expr length = code_.name(
-        "stretch", apply(ir::Primitive::div, DType::i64,
-                         {add(terms, number(spread.threads - 1)), number(spread.threads)}));
+    const Expr length =
+        code_.name("stretch", div(add(terms, number(spread.threads - 1)), number(spread.threads)));
     start = code_.name(hint_for(index) + "_start", add(start, mul(lane, length)));
     end = code_.name(hint_for(index) + "_end", smaller(add(start, length), end));
     spread.threads = 1;
@@ -194,7 +193,51 @@ void KernelWriter::go_through_terms(const Op& reduction, Expr start, Expr end,
   if (length > 0 && length <= spread.tile() && !takes_stretches)
     return code_.scoped([&] { take_step(start); });
   const Expr step = code_.name_constant(constant_name("Step", index), spread.tile());
-  code_.count(hint_for(index) + (spread.tile() > 1 ? "_tile" : ""), start, end, step, 0, take_step);
+  with_subtotals(reduction, totals, [&](const AfterStep& after_step) {
+    code_.count(hint_for(index) + (spread.tile() > 1 ? "_tile" : ""), start, end, step, 0,
+                [&](const Expr& origin) {
+                  take_step(origin);
+                  after_step(origin);
+                });
+  });
+}
+
+/// Where the plan asks for it, float sums are set aside every so many steps, and start again.
+void KernelWriter::with_subtotals(const Op& reduction, const std::vector<PerItem>& totals,
+                                  const std::function<void(const AfterStep&)>& take_steps) {
+  std::vector<std::pair<PerItem, PerItem>> sums;
+  auto total = totals.begin();
+  for (const ir::Combiner& combiner : reduction.combiners) {
+    const Value* value = total->value;
+    if (mapping_.terms_in_a_subtotal > 0 && combiner.kind == ir::Combiner::Kind::sum &&
+        is_float(value->type)) {
+      sums.emplace_back(*total, declare_per_item(value, constant(value->type, {}), axes_,
+                                                 hint_for(value) + "_earlier"));
+    }
+    total += combiner.width;
+  }
+  if (sums.empty()) return take_steps([](const Expr&) {});
+
+  const auto add_into = [&](const PerItem& target, const PerItem& source) {
+    const Expr sum = current_item(target);
+    code_.assign(sum, apply(ir::Primitive::add, sum->type, {sum, current_item(source)}));
+  };
+  take_steps([&](const Expr& origin) {
+    const Expr within_stretch = apply(ir::Primitive::bit_and, DType::i64,
+                                      {origin, number(mapping_.terms_in_a_subtotal - 1)});
+    code_.branch(less(within_stretch, number(mapping_.lanes.tile())), [&] {
+      code_.comment("Short subtotals keep a long sum accurate.");
+      for_each_own_item(axes_, [&] {
+        for (const auto& [recent, earlier] : sums) {
+          add_into(earlier, recent);
+          code_.assign(current_item(recent), constant(recent.value->type, {}));
+        }
+      });
+    });
+  });
+  for_each_own_item(axes_, [&] {
+    for (const auto& [recent, earlier] : sums) add_into(recent, earlier);
+  });
 }
 
 void KernelWriter::take_terms(const Op& reduction, const Axis& terms,
@@ -237,9 +280,11 @@ std::vector<KernelWriter::Axis> KernelWriter::with_terms(const Axis& terms) cons
   return axes;
 }
 
-void KernelWriter::combine_lanes(const Op& reduction, const std::vector<PerItem>& totals) {
-  const Exprs layout = {number(mapping_.lanes.threads), number(mapping_.lane_stride()),
-                        number(mapping_.threads())};
+/// Among each `count` threads that lie `stride` apart.
+void KernelWriter::combine_threads(const Op& reduction, const std::vector<PerItem>& totals,
+                                   int count, std::int64_t stride) {
+  if (count == 1) return;
+  const Exprs layout = {number(count), number(stride), number(mapping_.threads())};
   auto first = totals.begin();
   for (const ir::Combiner& combiner : reduction.combiners) {
     const std::vector<PerItem> own(first, first + combiner.width);

@@ -6,6 +6,7 @@
 
 #include "heddle/signature.hpp"
 #include "plan/access.hpp"
+#include "plan/plan.hpp"
 #include "support/diagnostics.hpp"
 
 namespace heddle::lower {
@@ -73,7 +74,7 @@ Expr lower_scalar(const Op& op, Code& code) {
   if (op.kind == OpKind::border) return resolve_border(op.border, operands[0], operands[1]);
   if (op.kind == OpKind::inside) return is_inside(operands[0], operands[1]);
   const Value* result = op.result();
-  const DType type = held_as(result->type, result->interval);
+  const DType type = plan::held_as(result);
   if (op.kind == OpKind::pick) {
     Exprs choices;
     for (std::size_t at = 1; at < operands.size(); ++at)

@@ -59,7 +59,16 @@ void KernelWriter::for_each_item(const Pass& pass) {
     loop_over_items(pass, 0, false, wide);
     element_.assumed.clear();
   };
-  code_.branch(is_interior, unguarded, guarded);
+  if (is_interior->kind == Node::Kind::constant)
+    return code_.branch(is_interior, unguarded, guarded);
+  const auto after = [&](const char* comment, const Code::Action& action) {
+    return [this, comment, action] {
+      code_.comment(comment);
+      action();
+    };
+  };
+  code_.branch(is_interior, after("Away from the edges, nothing needs a check.", unguarded),
+               after("Elsewhere, each item is checked.", guarded));
 }
 
 /// What must hold for the pass's borders and bounds checks to do nothing; `assumed` receives those
@@ -160,10 +169,7 @@ Expr KernelWriter::alignment_condition(const Ops& wide, int run) {
             {array->shape.begin() + address.end()[-2].last_axis + 1, array->shape.end()});
     if (is_checked_in_plan || row->interval.multiple % run == 0 || !row_lengths.insert(row).second)
       continue;
-    holds =
-        both(holds,
-             apply(ir::Primitive::equal, DType::i64,
-                   {apply(ir::Primitive::mod, DType::i64, {code_[row], number(run)}), number(0)}));
+    holds = both(holds, equal(mod(code_[row], number(run)), number(0)));
   }
   for (const auto& [alignment, arrays] : pointers) {
     if (!lowered_.plan->specialization.is_aligned)
@@ -331,19 +337,19 @@ Expr KernelWriter::current_item(const PerItem& per_item) const {
     item.push_back(found == item_numbers_.end() ? number(0) : found->second);
   }
   if (per_item.is_shared) {
-    const Exprs division = {item.back(), number(mapping_.lanes.run)};
-    item.back() = apply(ir::Primitive::div, DType::i64, division);
-    item.insert(item.end(), {thread_number(), apply(ir::Primitive::mod, DType::i64, division)});
+    const Expr run = number(mapping_.lanes.run);
+    const Expr term = item.back();
+    item.back() = div(term, run);
+    item.insert(item.end(), {thread_number(), mod(term, run)});
   }
   return subscript(per_item.storage, item);
 }
 
 /// The value of the axis's index for one of the thread's items.
 Expr KernelWriter::position_of(const Axis& axis, const Expr& item) {
-  const Exprs division = {item, number(axis.spread.run)};
-  const Expr turn = apply(ir::Primitive::div, DType::i64, division);
-  return add(add(axis.first, mul(turn, number(axis.spread.run_stride()))),
-             apply(ir::Primitive::mod, DType::i64, division));
+  const Expr run = number(axis.spread.run);
+  return add(add(axis.first, mul(div(item, run), number(axis.spread.run_stride()))),
+             mod(item, run));
 }
 
 }  // namespace heddle::lower

@@ -7,6 +7,7 @@
 #include <cctype>
 
 #include "lower/stream_writer.hpp"
+#include "plan/contraction.hpp"
 #include "plan/footprint.hpp"
 #include "plan/requests.hpp"
 #include "plan/scans.hpp"
@@ -19,7 +20,8 @@ using ir::Op;
 using ir::Value;
 
 constexpr std::array<char, 3> kDimensions = {'x', 'y', 'z'};
-constexpr std::array<std::int64_t, 3> kLargestGrid = {2147483647, 65535, 65535};
+constexpr std::array<std::int64_t, 3> kLargestGrid = {2147483647, plan::kLargestGridYZ,
+                                                      plan::kLargestGridYZ};
 
 Expr coordinate(std::string_view name, std::size_t dimension, std::int64_t count) {
   const Expr value = builtin(fmt::format("{}.{}", name, kDimensions.at(dimension)), DType::u32);
@@ -37,9 +39,8 @@ Faults faults_of(const Op& kernel, const Lowered& lowered) {
 }
 
 Filter filter_of(const Op& access) {
-  constexpr std::array<std::string_view, 6> kBorders = {"",       "clamp",   "wrap",
-                                                        "mirror", "reflect", "zero"};
-  return static_cast<Filter>(std::ranges::find(kBorders, access.label) - kBorders.begin());
+  if (access.label.empty()) return Filter::none;
+  return static_cast<Filter>(std::ranges::find(kFilterNames, access.label) - kFilterNames.begin());
 }
 
 }  // namespace
@@ -59,6 +60,7 @@ KernelWriter::KernelWriter(const plan::Kernel& plan, const Lowered& lowered,
     : plan_(plan),
       mapping_(plan.mapping),
       op_(*plan.op),
+      fold_(plan::fold_of(op_)),
       lowered_(lowered),
       accesses_(op_),
       kernel_{.plan = &plan},
@@ -91,8 +93,9 @@ Expr KernelWriter::add_argument(Argument argument, Variable parameter) {
 
 void KernelWriter::declare_arguments() {
   const ir::Values uses = free_values(op_);
+  const ir::ValueSet inside = used_inside(op_);
   for (const Value* value : uses) {
-    if (value->is_array && value != op_.scratch && is_used_inside(value, op_)) declare_array(value);
+    if (value->is_array && value != op_.scratch && inside.contains(value)) declare_array(value);
   }
   for (std::size_t at = 0; at < op_.results.size(); ++at) {
     const Value* result = op_.results[at];
@@ -126,8 +129,7 @@ void KernelWriter::declare_host_value(const Value* value) {
     }
   }
   if (!is_arithmetic || !value->name.empty()) {
-    const Variable parameter{hint_for(value), Variable::Kind::value,
-                             held_as(value->type, value->interval)};
+    const Variable parameter{hint_for(value), Variable::Kind::value, plan::held_as(value)};
     return code_.bind(value, add_argument({Argument::Kind::scalar, value}, parameter));
   }
   for (const Value* operand : op->operands) declare_host_value(operand);
@@ -175,7 +177,7 @@ void KernelWriter::set_launch_shape() {
     const plan::Spread& spread = mapping_.axes[axis];
     const std::size_t dimension = grid_dimension_of(axis);
     kernel_.grid[dimension] = {op_.body->indices[axis]->range, spread.advance(), spread.grid,
-                               kLargestGrid.at(dimension)};
+                               kLargestGrid.at(dimension), is_folded(axis)};
     if (plan_.product)
       kernel_.grid[dimension].fixed =
           dimension == 0 ? plan_.least_blocks * lowered_.plan->target.multiprocessors : 1;
@@ -214,10 +216,9 @@ KernelWriter::Axis KernelWriter::make_axis(const Value* index, const plan::Sprea
                                            const Expr& end) {
   Expr offset = mul(thread, number(spread.run));
   if (spread.group > 0 && spread.group < spread.threads && spread.items > spread.run) {
-    const Exprs division = {thread, number(spread.group)};
-    offset = add(mul(apply(ir::Primitive::div, DType::i64, division),
-                     number(std::int64_t{spread.group} * spread.items)),
-                 mul(apply(ir::Primitive::mod, DType::i64, division), number(spread.run)));
+    const Expr group = number(spread.group);
+    offset = add(mul(div(thread, group), number(std::int64_t{spread.group} * spread.items)),
+                 mul(mod(thread, group), number(spread.run)));
   }
   Axis axis{index, spread, origin,
             code_.name(hint_for(index) + (spread.items > 1 ? "_first" : ""), add(origin, offset)),
@@ -231,7 +232,6 @@ KernelWriter::Axis KernelWriter::make_axis(const Value* index, const plan::Sprea
   return axis;
 }
 
-/// A block strides over further tiles where the grid is fixed, or may be too small for one a tile.
 /// The tiles of a scanned index are innermost.
 void KernelWriter::open_tiles(std::size_t position) {
   if (position == mapping_.axes.size()) return write_tile();
@@ -239,6 +239,12 @@ void KernelWriter::open_tiles(std::size_t position) {
   const bool is_scanned = scanned < mapping_.axes.size() && position + 1 == mapping_.axes.size();
   const std::size_t axis = is_scanned ? scanned : position + (position >= scanned ? 1 : 0);
   if (is_scanned) declare_carries();
+  const auto go_through = [&] { go_through_tiles(axis, [&] { open_tiles(position + 1); }); };
+  is_folded(axis) ? write_fold(go_through) : go_through();
+}
+
+/// A block strides over further tiles where the grid is fixed, or may be too small for one a tile.
+void KernelWriter::go_through_tiles(std::size_t axis, const Code::Action& in_tile) {
   const Value* index = op_.body->indices[axis];
   const plan::Spread& spread = mapping_.axes[axis];
   const std::size_t dimension = grid_dimension_of(axis);
@@ -261,9 +267,12 @@ void KernelWriter::open_tiles(std::size_t position) {
     all_axes_[axis] = own;
     if (spread.tile() > 1) axes_.push_back(own);
     std::ranges::sort(axes_, {}, [](const Axis& one) { return one.index->id; });
-    open_tiles(position + 1);
+    in_tile();
   };
-  if (spread.grid == 0 ? dimension == 0 || tiles == blocks : tiles == 1 && blocks == 1) {
+  const bool has_one_tile =
+      spread.grid == 0 ? dimension == 0 || tiles == blocks : tiles == 1 && blocks == 1;
+  const bool may_have_none = is_folded(axis) && index->range.end->interval.least < 1;
+  if (has_one_tile && !may_have_none) {
     return enter_tile(code_.name(
         hint, start, spread.tile() > 1 ? Variable::Kind::temporary : Variable::Kind::value));
   }
@@ -285,24 +294,27 @@ void KernelWriter::write_tile() {
   fill_stages(nullptr, axes_);
   declare_kept_terms();
   for (const Op* reduction : mapping_.collectives) write_collective(*reduction);
-  const Ops scans = plan::scans_of(op_);
-  for (const Op* scan : scans) write_scan(*scan);
+  for (const Op* scan : plan::scans_of(op_)) write_scan(*scan);
 
-  ir::OpSet effects;
-  for (const Op* op : body.ops) {
-    const bool is_done =
-        std::ranges::count(mapping_.collectives, op) + std::ranges::count(scans, op) > 0;
-    if (!is_done && must_run(*op)) effects.insert(op);
-  }
-  // Every lane holds the totals by now, and one of them goes on.
-  const Expr is_first_lane =
-      apply(ir::Primitive::equal, DType::i32, {thread_along(mapping_.lanes), number(0)});
-  code_.branch(is_first_lane, [&] { for_each_item({axes_, ops_for({}, effects), [] {}}); });
+  fold_ != nullptr ? fold_tile() : finish_items(truth(true));
 
   const auto is_shared = [](const plan::Stage& stage) {
     return stage.space == ir::Space::shared && stage.reduction == nullptr;
   };
   if (takes_many_tiles_ && std::ranges::any_of(plan_.stages, is_shared)) barrier();
+}
+
+/// Whatever the collective steps have left to do, in the threads that meet the condition.
+void KernelWriter::finish_items(const Expr& condition) {
+  ir::OpSet effects;
+  for (const Op* op : op_.body->ops) {
+    const bool is_done =
+        op->kind == ir::OpKind::running || std::ranges::count(mapping_.collectives, op) > 0;
+    if (!is_done && must_run(*op)) effects.insert(op);
+  }
+  // Every lane holds the totals by now, and one of them goes on.
+  code_.branch(both(condition, equal(thread_along(mapping_.lanes), number(0))),
+               [&] { for_each_item({axes_, ops_for({}, effects), [] {}}); });
 }
 
 /// Whether it prints, asserts or writes one of the kernel's results.

@@ -24,6 +24,7 @@ class KernelWriter : private Memory {
 
  private:
   class StreamWriter;
+  using AfterStep = std::function<void(const Expr& origin)>;
   using Ops = std::vector<const ir::Op*>;
 
   /// One index, as the current thread sees it.
@@ -72,12 +73,14 @@ class KernelWriter : private Memory {
   void drop_unused_arguments();
   void set_launch_shape();
   void open_tiles(std::size_t position);
+  void go_through_tiles(std::size_t axis, const Code::Action& in_tile);
   std::size_t grid_dimension_of(std::size_t axis) const;
   Axis make_axis(const ir::Value* index, const plan::Spread& spread, const Expr& thread,
                  const Expr& origin, const Expr& end);
   Expr thread_along(const plan::Spread& spread) const;
   Expr thread_number() const;
   void write_tile();
+  void finish_items(const Expr& condition);
   bool must_run(const ir::Op& op) const;
   Ops ops_for(ir::Values roots, ir::OpSet wanted, const ir::Block* inner = nullptr) const;
   void barrier() { code_.evaluate(call("__syncthreads", DType::boolean, {})); }
@@ -90,9 +93,12 @@ class KernelWriter : private Memory {
   void keep_invariants(const ir::Op& reduction, const Expr& has_terms);
   void go_through_terms(const ir::Op& reduction, Expr start, Expr end,
                         const std::vector<PerItem>& totals);
+  void with_subtotals(const ir::Op& reduction, const std::vector<PerItem>& totals,
+                      const std::function<void(const AfterStep&)>& take_steps);
   void take_terms(const ir::Op& reduction, const Axis& terms, const std::vector<PerItem>& totals);
   std::pair<Expr, Expr> range_of(const ir::Op& reduction);
-  void combine_lanes(const ir::Op& reduction, const std::vector<PerItem>& totals);
+  void combine_threads(const ir::Op& reduction, const std::vector<PerItem>& totals, int count,
+                       std::int64_t stride);
 
   std::vector<Axis> with_terms(const Axis& terms) const;
 
@@ -105,6 +111,11 @@ class KernelWriter : private Memory {
   bool can_overrun(const ir::Op& reduction, const Ops& ops) const;
   void take_product_tiles();
   void multiply(const ir::Op& reduction);
+
+  // folds.cpp
+  bool is_folded(std::size_t axis) const;
+  void write_fold(const Code::Action& go_through_columns);
+  void fold_tile();
 
   // scans.cpp
   const Axis& scanned_axis() const;
@@ -157,6 +168,7 @@ class KernelWriter : private Memory {
   const plan::Kernel& plan_;
   const plan::Mapping& mapping_;
   const ir::Op& op_;
+  const ir::Op* fold_;
   const Lowered& lowered_;
   plan::KernelAccesses accesses_;
   Kernel kernel_;
@@ -175,6 +187,7 @@ class KernelWriter : private Memory {
   bool takes_many_tiles_ = false;
   std::vector<PerItem> per_item_;
   std::map<const ir::Value*, PerItem> kept_terms_;
+  std::vector<PerItem> fold_totals_;
   std::vector<Axis> all_axes_;
   std::map<const ir::Value*, PerItem> carries_;
   std::int64_t record_offset_ = 0;

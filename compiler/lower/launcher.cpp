@@ -270,6 +270,7 @@ class LauncherWriter {
     const Kernel& kernel = lowered_.kernels[step.kernel];
     Expr has_work = truth(true);
     for (const GridDimension& dimension : kernel.grid) {
+      if (dimension.is_folded) continue;
       has_work = both(has_work, apply(ir::Primitive::greater, DType::i64,
                                       {code_[dimension.range.end], code_[dimension.range.start]}));
     }
@@ -341,14 +342,12 @@ class LauncherWriter {
       case Argument::Kind::fault_record: return method(faults_, "record");
       case Argument::Kind::texture: break;
     }
-    constexpr std::array<std::string_view, 6> kFilters = {"none",   "clamp",   "wrap",
-                                                          "mirror", "reflect", "zero"};
     const std::string_view type = value->type == DType::boolean ? "boolean" : name_of(value->type);
     const Expr request =
         list({pointer_to(value), builtin(fmt::format("heddle::DType::{}", type)),
               number(value->rank()), list(code_[value->shape]), code_[value->shape.back()],
               builtin(fmt::format("heddle::Filter::{}",
-                                  kFilters[static_cast<std::size_t>(argument.filter)]))});
+                                  kFilterNames[static_cast<std::size_t>(argument.filter)]))});
     return code_.declare(object(hint_for(value) + "_texture", "auto"),
                          {call("heddle::bind_texture", DType::u64, {request, stream_})});
   }

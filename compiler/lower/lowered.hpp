@@ -15,6 +15,10 @@
 
 namespace heddle::lower {
 
+/// Of each `Filter`, in order. But for the first, they are the border modes' names too.
+constexpr std::array<std::string_view, 6> kFilterNames = {"none",   "clamp",   "wrap",
+                                                          "mirror", "reflect", "zero"};
+
 struct Argument {
   enum class Kind : std::uint8_t { scalar, array, texture, fault_record };
 
@@ -30,6 +34,7 @@ struct GridDimension {
   std::int64_t tile = 1;
   std::int64_t fixed = 0;
   std::int64_t most = 0;
+  bool is_folded = false;  ///< Then the kernel has work even if the range is empty.
 };
 
 struct ConstantUse {

@@ -39,10 +39,18 @@ std::vector<std::int64_t> sizes_of(const plan::Stage& stage) {
 }
 
 std::vector<std::int64_t> padded_sizes_of(const plan::Stage& stage) {
-  std::vector<std::int64_t> sizes = sizes_of(stage);
-  if (!sizes.empty()) sizes.back() = stage.pitch;
+  std::vector<std::int64_t> sizes = stage.extents();
   if (stage.buffers > 1) sizes.insert(sizes.begin(), stage.buffers);
   return sizes;
+}
+
+/// Whether a window is just the tile of an index that goes through the whole axis.
+bool is_tile_of(const plan::Window& window, const Value* extent) {
+  if (window.base.terms.size() != 1 || window.low != 0 || window.high != 0 || window.border)
+    return false;
+  Value* index = window.base.terms[0].atom;
+  return window.base == ir::Affine::of_atom(index) && index->is_index() &&
+         index->range.start->is(0) && index->range.end == extent;
 }
 
 }  // namespace
@@ -221,12 +229,12 @@ void KernelWriter::for_each_box_slot(const std::vector<std::int64_t>& sizes,
   for_each_slot(count, [&](Expr rest) {
     Exprs slot(sizes.size());
     for (std::size_t axis = sizes.size(); axis-- > 0;) {
-      const Exprs division = {rest, number(sizes[axis])};
+      const Expr size = number(sizes[axis]);
       slot[axis] = code_.name(axis + 1 == sizes.size()   ? "column"
                               : axis + 2 == sizes.size() ? "row"
                                                          : "plane",
-                              axis == 0 ? rest : apply(ir::Primitive::mod, DType::i64, division));
-      rest = apply(ir::Primitive::div, DType::i64, division);
+                              axis == 0 ? rest : mod(rest, size));
+      rest = div(rest, size);
     }
     body(std::move(slot));
   });
@@ -271,6 +279,13 @@ void KernelWriter::fill_slot(const plan::Stage& stage, const Exprs& slot,
     const Expr extent = code_[array->shape[axis]];
     const std::string hint =
         stage.is_computed ? hint_for(array->op->body->indices[axis]) : fmt::format("at{}", axis);
+    // Unlike a guard, repeating the last point lets the loads of several slots overlap.
+    if (stage.is_computed && stage.space == ir::Space::shared && stage.reduction == nullptr &&
+        is_tile_of(window, array->shape[axis])) {
+      const Expr position = smaller(add(tile.origins[axis], slot[axis]), needed[axis].second);
+      point.push_back(code_.name(hint, within(position, {0, extent->interval.most})));
+      continue;
+    }
     const Expr position =
         code_.name(hint, add(tile.origins[axis], slot[axis]),
                    window.border ? Variable::Kind::temporary : Variable::Kind::value);

@@ -133,8 +133,7 @@ Expr KernelWriter::chain_for(const std::vector<Axis>& lines) {
   const ir::Values& shape = op_.scratch->shape;
   const ir::Wide most = most_elements(op_.scratch);
   const Expr tile =
-      code_.name("tile", apply(ir::Primitive::div, DType::i64,
-                               {scanned_axis().origin, number(scanned_axis().spread.tile())}));
+      code_.name("tile", div(scanned_axis().origin, number(scanned_axis().spread.tile())));
   Expr offset = number(0);
   Expr stride = number(0);
   for (std::size_t at = 0; at < op_.body->indices.size(); ++at) {

@@ -4,6 +4,8 @@
 
 #include "lower/stream_writer.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <bit>
 
@@ -15,8 +17,6 @@ using ir::Value;
 using plan::Field;
 
 constexpr int kUnrollFully = Statement::kUnrollFully;
-
-Expr equal(const Expr& a, const Expr& b) { return apply(ir::Primitive::equal, DType::i64, {a, b}); }
 
 }  // namespace
 
@@ -43,7 +43,7 @@ void KernelWriter::StreamWriter::write_tile() {
     firsts_[axis] = code_.name(hint_for(axes_[axis].index) + "_held",
                                sub(axes_[axis].first, number(axes_[axis].spread.halo.before)));
   }
-  code_.comment("The latest planes of each array, by step and by age.");
+  describe_walk();
   for (const Field& field : stream_.fields) declare_storage(field);
   if (first_across_ == 0) return take_planes(number(0));
 
@@ -57,6 +57,18 @@ void KernelWriter::StreamWriter::write_tile() {
       code_.name(name + "_stop", add(firsts_[0], mul(step_count_, number(stream_.lag))));
   code_.count(name + "_front", start, end, number(stream_.unrolled), 1,
               [&](const Expr& front) { take_planes(front); });
+}
+
+void KernelWriter::StreamWriter::describe_walk() {
+  const plan::Spread& across = axes_.back().spread;
+  code_.comment(fmt::format(
+      "A block holds {} columns and writes {} of them; the rest are a halo that goes stale.",
+      across.tile(), across.advance()));
+  if (first_across_ == 0) return code_.comment("A window is indexed [step][0][cell].");
+  code_.comment(
+      fmt::format("It walks along '{}', and each {} passes through all steps in registers.",
+                  hint_for(axes_[0].index), stream_.rank() == 2 ? "row" : "plane"));
+  code_.comment("A window holds the latest ones, indexed [step][age][cell].");
 }
 
 std::vector<std::int64_t> KernelWriter::StreamWriter::cell_extents(
@@ -95,6 +107,8 @@ void KernelWriter::StreamWriter::take_planes(const Expr& front) {
   ir::OpSet assumed;
   const Expr is_interior = interior_condition(front, assumed);
   const auto take_all = [&](bool are_interior) {
+    code_.comment(are_interior ? "Away from the edges, no border applies."
+                               : "Near an edge, or in a last pass of fewer steps.");
     is_interior_ = are_interior;
     element_.assumed = are_interior ? assumed : ir::OpSet{};
     code_.count("turn", stream_.unrolled, kUnrollFully,
@@ -114,8 +128,9 @@ Expr KernelWriter::StreamWriter::interior_condition(const Expr& front, ir::OpSet
                                             : static_cast<int>(box[axis].spread.tile());
     box[axis].first = sub(axis < first_across_ ? front : box[axis].origin, number(behind));
     box[axis].spread = {.items = length, .run = length};
-    holds = both(holds, both(less_equal(number(0), box[axis].first),
-                             less_equal(add(box[axis].first, number(length)), box[axis].end)));
+    const Expr end = add(axis < first_across_ ? front : box[axis].origin, number(length - behind));
+    holds =
+        both(holds, both(less_equal(number(0), box[axis].first), less_equal(end, box[axis].end)));
   }
   Pass pass{box};
   for (const Op* op : body_.ops) {
@@ -170,6 +185,8 @@ void KernelWriter::StreamWriter::compute(const Op& statement, const Expr& plane)
   statement_ = &statement;
   cell_[0] = plane;
   const ir::Block& body = *statement.body;
+  code_.comment(
+      fmt::format("Line {} gives {}.", statement.location.line(), hint_for(statement.result())));
   for_each_cell([&] {
     for (std::size_t axis = 0; axis < stream_.rank(); ++axis)
       code_.bind(body.indices[axis],
@@ -302,8 +319,7 @@ Expr KernelWriter::StreamWriter::are_arrays_aligned() const {
       if (kernel_.pointers_.contains(array)) pointers.push_back(kernel_.pointers_.at(array));
     }
   }
-  const Exprs division = {axes_.back().end, number(axes_.back().spread.run)};
-  return both(equal(apply(ir::Primitive::mod, DType::i64, division), number(0)),
+  return both(equal(mod(axes_.back().end, number(axes_.back().spread.run)), number(0)),
               call("heddle::are_aligned", DType::boolean, pointers, {number(plan::kWidestAccess)}));
 }
 

@@ -20,6 +20,7 @@ class KernelWriter::StreamWriter : private Memory {
     Expr rows;   ///< In shared memory.
   };
 
+  void describe_walk();
   void declare_storage(const plan::Field& field);
   std::vector<std::int64_t> cell_extents(const plan::Field* with_margins) const;
   void take_planes(const Expr& front);

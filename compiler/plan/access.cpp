@@ -57,6 +57,12 @@ ir::Affine without_borders(const Value* subscript, const ir::OpSet& idle) {
   return see_through_borders(subscript, &idle);
 }
 
+bool slides(const Value* subscript, const Value* a, const Value* b) {
+  const ir::Affine form = without_borders(subscript);
+  const ir::Wide product = form.coefficient_of(a) * form.coefficient_of(b);
+  return product == 1 || product == -1;
+}
+
 bool is_stage_definition(const Op& op) {
   return op.kind == OpKind::generate && std::ranges::any_of(op.results, [](const Value* array) {
            return placement_of(array).is_staged();
@@ -167,21 +173,6 @@ double KernelAccesses::reads_per_point(const Value* array) const {
   return total;
 }
 
-std::optional<std::size_t> KernelAccesses::transposed_axis(
-    const std::function<bool(const Value*)>& is_wide) {
-  const ir::Values& indices = kernel_.body->indices;
-  for (std::size_t axis = 0; axis + 1 < indices.size(); ++axis) {
-    const auto is_transposed = [&](const Access& access) {
-      return !access.is_write() && varies(access, indices.back()) &&
-             is_contiguous(access, indices[axis]);
-    };
-    if (is_wide(indices[axis]) && is_wide(indices.back()) &&
-        std::ranges::any_of(accesses_, is_transposed))
-      return axis;
-  }
-  return std::nullopt;
-}
-
 std::int64_t KernelAccesses::rows_of_halo() const {
   std::map<const Value*, std::vector<const Op*>> reads;
   for (const Access& access : accesses_) {
@@ -236,7 +227,8 @@ std::optional<std::int64_t> spread_of_reads(const std::vector<const Op*>& reads,
 }
 
 bool is_safe_in_place(const Op& scatter, const Value* target) {
-  if (!is_used_inside(target, scatter)) return true;
+  const bool is_new = target->op != nullptr && target->op->kind == OpKind::undefined;
+  if (is_new || !used_inside(scatter).contains(target)) return true;
   if (scatter.mode != ir::WriteMode::update) return false;
   const KernelAccesses accesses(scatter);
   const auto write = std::ranges::find_if(accesses.all(), &Access::is_write);

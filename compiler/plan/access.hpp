@@ -24,6 +24,9 @@ ir::Affine without_borders(const ir::Value* subscript);
 /// The same, but only for the border operations in `idle`.
 ir::Affine without_borders(const ir::Value* subscript, const ir::OpSet& idle);
 
+/// Whether a subscript is one index plus or minus the other, as in a convolution.
+bool slides(const ir::Value* subscript, const ir::Value* a, const ir::Value* b);
+
 /// A read or a write of an array that is not private to one element.
 struct Access {
   const ir::Op* op;
@@ -62,8 +65,6 @@ class KernelAccesses {
   bool is_private(const Access& access);
   /// How many elements of the array one point reads, counting its short loops.
   double reads_per_point(const ir::Value* array) const;
-  /// An index other than the last along which an array is contiguous, although the last moves too.
-  std::optional<std::size_t> transposed_axis(const std::function<bool(const ir::Value*)>& is_wide);
   /// The rows beyond its own that a point reads, in the array where those are most.
   std::int64_t rows_of_halo() const;
 

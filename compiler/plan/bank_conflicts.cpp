@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <set>
+#include <utility>
 
 #include "plan/staging.hpp"
 
@@ -40,6 +41,7 @@ int width_of(const ir::Values& subscripts, const Stage& stage, const Kernel& ker
 
 int conflicts_of(const ir::Values& subscripts, const Stage& stage, const Kernel& kernel) {
   const int bytes = size_of(stage.array->type);
+  const std::vector<std::int64_t> extents = stage.extents();
   std::set<std::int64_t> words;
   for (std::int64_t lane = 0; lane < std::min<std::int64_t>(kBanks, kernel.mapping.threads());
        ++lane) {
@@ -50,7 +52,7 @@ int conflicts_of(const ir::Values& subscripts, const Stage& stage, const Kernel&
       std::int64_t stride = 1;
       for (std::size_t axis = subscripts.size(); axis-- > 0;) {
         element += rest % spread->threads * step_of(subscripts[axis], spread, kernel) * stride;
-        stride *= axis + 1 == subscripts.size() ? stage.pitch : stage.windows[axis].size;
+        stride *= extents[axis];
       }
       rest /= spread->threads;
     }
@@ -73,6 +75,19 @@ int worst_conflicts(const Stage& stage, const Kernel& kernel) {
       worst = std::max(worst, conflicts_of(read->second, stage, kernel));
   });
   return worst;
+}
+
+/// For a warp that crosses planes. A spare row costs less than longer rows, if it does as well.
+void pad_planes(Stage& stage, const Kernel& kernel) {
+  constexpr int kMostSpareRows = 4;
+  Stage trial = stage;
+  trial.pitch = stage.windows.back().size;
+  for (trial.spare_rows = 1; trial.spare_rows <= kMostSpareRows; ++trial.spare_rows) {
+    trial.bank_conflicts = worst_conflicts(trial, kernel);
+    if (std::pair(trial.bank_conflicts, trial.slots()) <
+        std::pair(stage.bank_conflicts, stage.slots()))
+      stage = trial;
+  }
 }
 
 }  // namespace
@@ -102,6 +117,7 @@ void pad_against_bank_conflicts(Stage& stage, const Kernel& kernel) {
   }
   stage.pitch = best_pitch;
   stage.bank_conflicts = fewest;
+  if (stage.windows.size() > 2) pad_planes(stage, kernel);
 }
 
 }  // namespace heddle::plan

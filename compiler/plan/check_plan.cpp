@@ -15,8 +15,9 @@ using ir::Value;
 
 ir::Values constant_arrays_of(const Kernel& kernel) {
   ir::Values arrays;
+  const ir::ValueSet inside = used_inside(*kernel.op);
   for (Value* value : free_values(*kernel.op)) {
-    const bool is_read = value->is_array && is_used_inside(value, *kernel.op);
+    const bool is_read = value->is_array && inside.contains(value);
     if (is_read && placement_of(value).has(ir::Space::constant)) arrays.push_back(value);
   }
   return arrays;

@@ -13,6 +13,22 @@ namespace heddle::plan {
 using ir::Op;
 using ir::Value;
 
+namespace {
+
+bool depends_on_parameter(const Value* value) {
+  return value->is_size_expression && value->op != nullptr &&
+         (value->op->kind == ir::OpKind::parameter ||
+          std::ranges::any_of(value->op->operands, depends_on_parameter));
+}
+
+}  // namespace
+
+bool can_split(const Op& kernel, const Mapping& mapping) {
+  const bool has_room = mapping.axes.size() < kGridDimensions ||
+                        (mapping.axes[0].tile() == 1 && mapping.axes[0].grid == 0);
+  return has_room && has_known_ranges(*kernel.body);
+}
+
 bool Chooser::all_commute() const {
   return std::ranges::all_of(collectives_, [](const Op* op) { return commutes(*op); });
 }
@@ -33,7 +49,50 @@ double Chooser::count_terms(const Op& reduction) {
         return std::clamp(estimates_.elements(access.array) / std::max(points_, 1.0), 4.0, 0x1p20);
     }
   }
+  // Likewise, a parameter that bounds a subscript most likely takes in much of its axis.
+  if (depends_on_parameter(index->range.end)) {
+    for (const Access& access : accesses_.all()) {
+      const auto term = std::ranges::find(access.address, index, &AddressTerm::subscript);
+      if (term != access.address.end())
+        return estimates_.of(access.array->shape[term->last_axis]).value_or(1);
+    }
+  }
   return estimates_.points(*reduction.body);
+}
+
+/// The axis along which a reduction's terms slide, as in `x[i + k]`, if all large operands do so.
+std::optional<std::size_t> Chooser::sliding_axis(const Value* index) {
+  std::optional<std::size_t> found;
+  for (const Access& access : accesses_.all()) {
+    if (access.is_write() || !accesses_.varies(access, index) || !accesses_.is_private(access))
+      continue;
+    const auto axis = std::ranges::find_if(indices_, [&](const Value* own) {
+      return std::ranges::any_of(access.address, [&](const AddressTerm& term) {
+        return slides(term.subscript, index, own);
+      });
+    });
+    if (axis == indices_.end()) return std::nullopt;
+    found = axis - indices_.begin();
+  }
+  return found;
+}
+
+/// A thread takes a run of results along the axis, so that each element that it reads from the
+/// stage serves several. Along the last axis, an odd run avoids bank conflicts.
+void Chooser::choose_for_window(const Op& reduction, std::size_t axis) {
+  constexpr double kTermsInAStep = 64;
+  mapping_.strategy = Strategy::contraction;
+  double inner_terms = 2;
+  for (const Op* op : reduction.body->ops) {
+    if (op->kind == ir::OpKind::reduce)
+      inner_terms = std::max(inner_terms, estimates_.points(*op->body));
+  }
+  mapping_.lanes.items = cover(kTermsInAStep / inner_terms, 1, 32);
+  const bool has_many_points = points_ >= 4 * context_.busy_threads();
+  Spread& spread = mapping_.axes[axis];
+  spread.items = spread.run = (has_many_points ? 8 : 4) - (axis == last() ? 1 : 0);
+  if (axis != last()) mapping_.axes[last()].threads = cover(length(last()), 1, 2 * kWarp);
+  fill_block(axis == last() ? kBlock / 2 : kBlock);
 }
 
 void Chooser::choose_for_reduction() {
@@ -52,8 +111,11 @@ void Chooser::choose_for_reduction() {
   const bool has_inner_loops = contains(*reduction.body, [](const Op& inner) {
     return inner.body != nullptr && inner.kind != ir::OpKind::branch;
   });
+  const std::optional<std::size_t> window_axis = sliding_axis(index);
   if (reduction.uses_tensor_cores) {
     choose_for_tensor_cores();
+  } else if (window_axis && are_rectangular() && points_ >= context_.busy_threads() / 2) {
+    choose_for_window(reduction, *window_axis);
   } else if (indices_.empty() || any_private(index)) {
     choose_for_rows(reduction, terms);
   } else if (are_rectangular() && any_private(indices_[last()])) {
@@ -179,9 +241,12 @@ void Chooser::choose_for_contraction(const Op& reduction, double terms) {
   mapping_.strategy = Strategy::contraction;
   int words = 0;
   for (const Op* op : collectives_) words += words_of(op->results);
-  const bool can_split = indices_.size() == 2 && terms >= 1024;
-  const bool has_many_tiles = points_ >= 0.7 * 128 * 128 * context_.target.multiprocessors;
-  const int side = words == 1 && (has_many_tiles || can_split) ? 8 : words <= 4 ? 4 : 2;
+  // A block takes all the columns that are folded, so only the rows make tiles.
+  const bool folds = fold_of(kernel_) != nullptr;
+  const double tiles = folds ? points_ / length(last()) / 64 : points_ / (128 * 128);
+  const bool may_split = terms >= 1024 && !folds;
+  const bool has_many_tiles = tiles >= 0.7 * context_.target.multiprocessors;
+  const int side = words == 1 && (has_many_tiles || may_split) ? 8 : words <= 4 ? 4 : 2;
   Spread& rows = mapping_.axes[last() - 1];
   Spread& columns = mapping_.axes[last()];
   const auto spread = [&](std::size_t axis, int threads, int most_items) {
@@ -201,11 +266,11 @@ void Chooser::choose_for_contraction(const Op& reduction, double terms) {
   } else {
     rows = spread(last() - 1, 16, side);
     columns = spread(last(), 16, side);
-    // Reading along the terms, or computing a stage, takes more registers, which only a smaller
-    // block has.
+    // Reading along the terms, computing a stage or folding takes more registers, which only a
+    // smaller block has.
     const bool reads_along_terms =
         rows.run == 1 || columns.run == 1 || contains(kernel_, is_stage_definition);
-    if (reads_along_terms && side == 8) rows = spread(last() - 1, 8, side);
+    if ((reads_along_terms || folds) && side == 8) rows = spread(last() - 1, 8, side);
     mapping_.lanes.items = reads_along_terms || terms < 256 || collectives_.size() > 1 ? 16 : 32;
   }
   split_to_fill_gpu(terms, 1);
@@ -228,7 +293,7 @@ void Chooser::choose_for_tensor_cores() {
 void Chooser::split_to_fill_gpu(double terms, double waves) {
   const bool writes_rows =
       std::ranges::any_of(collectives_, [](const Op* op) { return op->results.empty(); });
-  if (indices_.size() > 2 || !has_known_ranges(*kernel_.body) || writes_rows) return;
+  if (!can_split(kernel_, mapping_) || writes_rows || fold_of(kernel_) != nullptr) return;
   double blocks = 1;
   for (std::size_t axis = 0; axis < indices_.size(); ++axis)
     blocks *=

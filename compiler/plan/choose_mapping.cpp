@@ -33,15 +33,14 @@ Chooser::Chooser(const Op& kernel, const std::vector<const Op*>& collectives, Es
 }
 
 Mapping Chooser::choose() {
-  const auto is_wide = [&](const Value* index) { return estimates_.length(index->range) >= 8; };
   if (const std::optional<std::size_t> scanned = scan_axis(kernel_)) {
     scanned == last() ? choose_for_row_scan() : choose_for_column_scan(*scanned);
   } else if (!collectives_.empty()) {
     choose_for_reduction();
   } else if (indices_.empty()) {
     mapping_.strategy = Strategy::single_thread;
-  } else if (const std::optional<std::size_t> axis = accesses_.transposed_axis(is_wide)) {
-    choose_for_transpose(*axis);
+  } else if (const auto permutation = find_permutation(kernel_, estimates_)) {
+    choose_for_transpose(*permutation);
   } else if (reads_neighbourhood()) {
     choose_for_stencil();
   } else {
@@ -105,8 +104,8 @@ void Chooser::fill_block(int threads) {
     const bool is_third_dimension =
         axis + 3 <= indices_.size() + (mapping_.lanes.threads > 1 ? 1 : 0);
     if (spread.threads == 1 && axis != scan_axis(kernel_))
-      spread.threads =
-          cover(length(axis) / spread.items, 1, is_third_dimension ? std::min(room, 64) : room);
+      spread.threads = cover(length(axis) / spread.items, 1,
+                             is_third_dimension ? std::min(room, kLargestBlockZ) : room);
   }
 }
 
@@ -151,28 +150,6 @@ void Chooser::choose_for_gather() {
   mapping_.axes[last() - 1].items = cover(length(last() - 1) / 16, 1, 4);
   keep_busy(mapping_.axes[last() - 1]);
   fill_block(kBlock);
-}
-
-void Chooser::choose_for_transpose(std::size_t axis) {
-  mapping_.strategy = Strategy::transpose;
-  Spread& row = mapping_.axes[last()];
-  const bool is_ragged = indices_[last()]->range.end->interval.multiple % 8 != 0 &&
-                         trip_count(indices_[last()]->range);
-  // Rows that start anywhere share their first and last sectors with other tiles, so they are long.
-  row = {.threads = cover(length(last()), 1, kWarp),
-         .items = cover(length(last()) / kWarp, 1, is_ragged ? 4 : 2)};
-  // The same goes for the rows that are read, so a large block takes a short one whole.
-  constexpr int kMostItems = 8;
-  int threads = kBlock;
-  const double most_threads = (row.items == 4 ? 2 : 4) * kBlock;
-  if (is_ragged && row.threads == kWarp && bytes_per_point(indices_[axis]) <= 4 &&
-      length(axis) <= most_threads / kWarp * kMostItems)
-    threads = cover(length(axis) / kMostItems * kWarp, kBlock, static_cast<int>(most_threads));
-  const int column_threads = cover(length(axis), 1, std::min(threads / row.threads, 64));
-  mapping_.axes[axis] = {.threads = column_threads,
-                         .items = static_cast<int>(std::clamp<double>(
-                             std::ceil(length(axis) / column_threads), 1, kMostItems))};
-  keep_busy(mapping_.axes[axis]);
 }
 
 /// Whether each element of some array is read by several neighbouring points.

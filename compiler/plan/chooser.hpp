@@ -4,6 +4,7 @@
 
 #include "plan/access.hpp"
 #include "plan/mapping.hpp"
+#include "plan/permutation.hpp"
 
 namespace heddle::plan {
 
@@ -34,13 +35,14 @@ class Chooser {
   double resident_grid() const;
   void choose_for_map();
   void choose_for_gather();
-  void choose_for_transpose(std::size_t axis);
   bool reads_neighbourhood();
   void choose_for_stencil();
   void choose_for_bins();
 
   // choose_for_reductions.cpp
   double count_terms(const ir::Op& reduction);
+  std::optional<std::size_t> sliding_axis(const ir::Value* index);
+  void choose_for_window(const ir::Op& reduction, std::size_t axis);
   void choose_for_reduction();
   bool all_commute() const;
   bool are_rectangular() const;
@@ -53,6 +55,10 @@ class Chooser {
   int run_in_stages(const ir::Op& reduction, std::size_t axis, int items);
   void choose_for_tensor_cores();
   void split_to_fill_gpu(double terms, double waves);
+
+  // choose_for_transposes.cpp
+  void choose_for_transpose(const Permutation& permutation);
+  void spread_tile(const std::vector<int>& tile);
 
   // choose_for_scans.cpp
   int scan_items();

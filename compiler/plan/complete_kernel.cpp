@@ -7,6 +7,7 @@
 #include "heddle/texture.hpp"
 #include "plan/footprint.hpp"
 #include "plan/mapping.hpp"
+#include "plan/permutation.hpp"
 #include "plan/resources.hpp"
 #include "plan/staging.hpp"
 #include "plan/stream_layout.hpp"
@@ -20,8 +21,6 @@ using ir::Space;
 using ir::Value;
 
 constexpr std::int64_t kMostItems = 1024;
-
-constexpr int kLargestBlockZ = 64;
 
 constexpr double kReadsWorthStaging = 8;
 
@@ -89,8 +88,7 @@ std::string reason_to_stage(const Access& access, const Kernel& kernel, KernelAc
   const ir::Values& indices = kernel.op->body->indices;
   if (indices.empty() || mapping.step == Mapping::Step::join) return "";
   const bool follows_threads = accesses.is_contiguous(access, indices.back());
-  if (mapping.strategy == Strategy::transpose && !follows_threads &&
-      accesses.varies(access, indices.back())) {
+  if (mapping.strategy == Strategy::transpose && is_out_of_order(access, *kernel.op, accesses)) {
     return "it is read across its rows";
   }
   if (mapping.strategy == Strategy::stencil && follows_threads && accesses.is_private(access) &&

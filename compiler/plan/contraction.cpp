@@ -12,9 +12,6 @@ using ir::Op;
 using ir::OpKind;
 using ir::Value;
 
-/// With fewer terms, writing the results takes longer than computing them.
-constexpr std::int64_t kFewestTerms = 16;
-
 bool has_fixed_terms(const Op& reduction, const Op& kernel) {
   const auto is_fixed = [&](const Value* index) {
     return !is_defined_in(index->range.start, *kernel.body) &&
@@ -80,7 +77,12 @@ std::optional<Contraction> find_contraction(const Op& kernel) {
   return std::nullopt;
 }
 
-std::optional<Factors> find_factors(const Op& kernel, const Op& reduction) {
+const Op* fold_of(const Op& kernel) {
+  const auto found = std::ranges::find(kernel.body->ops, OpKind::fold, &Op::kind);
+  return found == kernel.body->ops.end() ? nullptr : *found;
+}
+
+std::optional<Factors> factors_for_tensor_cores(const Op& reduction) {
   const bool is_plain_sum = reduction.results.size() == 1 &&
                             reduction.combiners[0].kind == ir::Combiner::Kind::sum &&
                             reduction.result()->type == DType::f32;
@@ -90,7 +92,13 @@ std::optional<Factors> find_factors(const Op& kernel, const Op& reduction) {
   if (factors.of_row->type != factors.of_column->type)
     factors = {product->operands[0], product->operands[1]};
   if (factors.of_row->type == DType::f32 && !product->math.is_tf32) return std::nullopt;
+  return factors;
+}
 
+std::optional<Factors> find_factors(const Op& kernel, const Op& reduction) {
+  const std::optional<Factors> found = factors_for_tensor_cores(reduction);
+  if (!found) return std::nullopt;
+  Factors factors = *found;
   const ir::Values& indices = kernel.body->indices;
   const ir::ValueSet with_row = ir::dependents(indices.end()[-2], *kernel.body);
   const ir::ValueSet with_column = ir::dependents(indices.back(), *kernel.body);

@@ -6,6 +6,9 @@
 
 namespace heddle::plan {
 
+/// With fewer terms, writing the results takes longer than computing them.
+constexpr std::int64_t kFewestTerms = 16;
+
 /// A kernel's indices, by the operands that use them.
 struct Contraction {
   const ir::Op* reduction = nullptr;
@@ -16,12 +19,17 @@ struct Contraction {
 
 std::optional<Contraction> find_contraction(const ir::Op& kernel);
 
+/// The reduction across a contraction's columns that follows it in its kernel, or null.
+const ir::Op* fold_of(const ir::Op& kernel);
+
 /// The factors of a sum of products that tensor cores can take.
 struct Factors {
   ir::Value* of_row = nullptr;
   ir::Value* of_column = nullptr;
 };
 
+/// Whatever its indices are. Its factors may be the other way round.
+std::optional<Factors> factors_for_tensor_cores(const ir::Op& reduction);
 /// In a kernel whose indices are at most a batch, rows and columns.
 std::optional<Factors> find_factors(const ir::Op& kernel, const ir::Op& reduction);
 

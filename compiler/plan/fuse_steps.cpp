@@ -132,10 +132,14 @@ class StepFuser : public StreamBuilder {
   /// Empty if the loop is to be streamed. Then it also sets `steps`, unless that is set.
   std::string find_obstacle(const Op& loop, const Step& step, int& steps) {
     if (std::string reason = misfit(step); !reason.empty()) return reason;
-    for (const Value* array : loop.operands) {
-      if (!placement_of(array).leaves_reads_open())
-        return fmt::format("the schedule places '{}'", name_of(array));
+    for (const Values* arrays : {&loop.operands, &step.next}) {
+      for (const Value* array : *arrays) {
+        if (!placement_of(array).leaves_reads_open())
+          return fmt::format("the schedule places '{}'", name_of(array));
+      }
     }
+    if (steps == 0 && !writes_most_points(step))
+      return "a step writes only single elements or rows";
     const ir::Range range = mapped(step.index->range);
     const Stream trial =
         analyse_stream(*stream_loop(*build_stream(step, mapped(loop.operands), range, 1)[0]->op));
@@ -148,6 +152,14 @@ class StepFuser : public StreamBuilder {
                : "more would be no faster, for the shape of its arrays and the work in a step";
   }
 
+  /// A stream goes through all points at every step.
+  static bool writes_most_points(const Step& step) {
+    return std::ranges::any_of(step.ops, [](const Op* op) {
+      return is_parallel(*op) && has_arrays(*op) &&
+             op->body->indices.size() == op->result()->shape.size();
+    });
+  }
+
   Values stream_loop_in_passes(const Op& loop, const Step& step, int steps,
                                const ir::Directives& lines) {
     const ir::Range whole = mapped(step.index->range);
@@ -156,6 +168,7 @@ class StepFuser : public StreamBuilder {
     Value* length = build().length_of(whole);
     Value* passes =
         build().add(build().div(build().sub(length, build().integer(1)), most), build().integer(1));
+    ir::suggest_name(passes, "passes");
     build().open_loop();
     Value* pass = build().add_index(build().up_to(passes), "pass");
     Values before;

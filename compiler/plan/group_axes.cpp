@@ -1,9 +1,11 @@
 #include "plan/group_axes.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "plan/access.hpp"
 #include "plan/contraction.hpp"
+#include "plan/permutation.hpp"
 #include "plan/scans.hpp"
 #include "plan/sizes.hpp"
 
@@ -49,11 +51,11 @@ Groups tidied(Groups groups) {
   return groups;
 }
 
-/// One axis and the last stay, and the others are a batch.
-Groups batch_around(Values indices, std::size_t axis) {
-  const Values kept = {indices[axis], indices.back()};
-  std::erase_if(indices, [&](const Value* index) { return std::ranges::count(kept, index) > 0; });
-  return tidied({{"batch", indices}, {"", {kept[0]}}, {"", {kept[1]}}});
+/// The last two axes stay, and the others are a batch.
+Groups with_batch(const Values& indices) {
+  return tidied({{"batch", ir::part_of(indices, 0, indices.size() - 2)},
+                 {"", {indices.end()[-2]}},
+                 {"", {indices.back()}}});
 }
 
 Groups around_scan(const Values& indices, std::size_t axis) {
@@ -62,39 +64,63 @@ Groups around_scan(const Values& indices, std::size_t axis) {
                  {"element", ir::part_of(indices, axis + 1, indices.size() - axis - 1)}});
 }
 
-/// What suits the kernel's accesses, if that is anything special.
-std::optional<Groups> by_accesses(const Op& kernel) {
-  if (const std::optional<Contraction> contraction = find_contraction(kernel)) {
-    return tidied({{"batch", contraction->batch},
-                   {"row", contraction->rows},
-                   {"column", contraction->columns}});
+std::optional<Grouping> around_permutation(const Op& kernel, Estimates& estimates) {
+  const std::optional<Permutation> permutation = find_permutation(kernel, estimates);
+  if (!permutation || contains(kernel, is_long)) return std::nullopt;
+  Grouping grouping{tidied(group_for_permutation(*permutation, kernel, estimates))};
+  const Groups& groups = grouping.groups;
+  if (groups.size() == kernel.body->indices.size()) return std::nullopt;
+  if (!permutation->allows_merging) {
+    // Only a batch, of which a tile takes one value, leaves the reads a box.
+    const auto is_merged = [](const AxisGroup& group) { return group.indices.size() > 1; };
+    const bool has_boxes = groups[0].name == "batch" &&
+                           std::ranges::none_of(groups.begin() + 1, groups.end(), is_merged);
+    return has_boxes ? std::optional(grouping) : std::nullopt;
   }
-  const std::optional<std::size_t> axis = KernelAccesses(kernel).transposed_axis(
-      [](const Value* index) { return longest(index->range) > 1; });
-  if (!axis || kernel.body->indices.size() <= kGridDimensions) return std::nullopt;
-  return batch_around(kernel.body->indices, *axis);
+
+  const Values& order = permutation->read_order;
+  const auto slowness = [&](std::size_t group) {
+    return std::ranges::find_first_of(order, groups[group].indices) - order.begin();
+  };
+  grouping.staged_reads = permutation->reads;
+  grouping.stage_order.resize(groups.size());
+  std::iota(grouping.stage_order.begin(), grouping.stage_order.end(), 0);
+  std::ranges::stable_sort(grouping.stage_order, std::greater(), slowness);
+  return grouping;
+}
+
+/// What suits the kernel's accesses, if that is anything special.
+std::optional<Grouping> by_accesses(const Op& kernel, Estimates& estimates) {
+  const std::optional<Contraction> contraction = find_contraction(kernel);
+  if (!contraction) return around_permutation(kernel, estimates);
+  if (fold_of(kernel) != nullptr && contraction->columns.size() > 1) return std::nullopt;
+  return Grouping{tidied({{"batch", contraction->batch},
+                          {"row", contraction->rows},
+                          {"column", contraction->columns}})};
 }
 
 }  // namespace
 
-Groups group_axes(const Op& kernel, const LaunchRequest& request) {
+Grouping group_axes(const Op& kernel, const LaunchRequest& request, Estimates& estimates) {
   const Values& indices = kernel.body->indices;
   const std::optional<std::size_t> scanned = scan_axis(kernel);
-  if (scanned && indices.size() > kGridDimensions) return around_scan(indices, *scanned);
+  if (scanned && indices.size() > kGridDimensions) return {around_scan(indices, *scanned)};
   const bool is_flat = request.empty() ? !scanned && is_elementwise(kernel)
                                        : request.contains(ir::LaunchOption::flat);
-  if (is_flat || indices.size() < 2) return tidied({{"element", indices}});
+  if (is_flat || indices.size() < 2) return {tidied({{"element", indices}})};
 
-  Groups plain = batch_around(indices, indices.size() - 2);
-  const std::optional<Groups> special =
-      scanned || indices.size() == 2 ? std::nullopt : by_accesses(kernel);
+  Grouping plain{with_batch(indices)};
+  const std::optional<Grouping> special =
+      scanned || indices.size() == 2 ? std::nullopt : by_accesses(kernel, estimates);
   if (!special) return plain;
   // A schedule speaks of the plain axes, unless it names one that only the special ones have.
   const auto is_asked_for = [&](const AxisGroup& group) {
     return names_index(request, group.name) &&
-           std::ranges::count(plain, group.name, &AxisGroup::name) == 0;
+           std::ranges::count(plain.groups, group.name, &AxisGroup::name) == 0;
   };
-  return request.empty() || std::ranges::any_of(*special, is_asked_for) ? *special : plain;
+  const bool is_special = request.empty() || special->groups == plain.groups ||
+                          std::ranges::any_of(special->groups, is_asked_for);
+  return is_special ? *special : plain;
 }
 
 }  // namespace heddle::plan

@@ -1,11 +1,16 @@
 // Chooses each kernel's mapping, and rewrites the reductions whose terms go into parts: across
 // blocks, through a kernel of their own, or within a thread, to keep a long float sum accurate.
 
+#include <fmt/format.h>
+
 #include <algorithm>
+#include <bit>
+#include <span>
 #include <utility>
 
 #include "ir/rewriter.hpp"
 #include "plan/access.hpp"
+#include "plan/contraction.hpp"
 #include "plan/mapping.hpp"
 #include "plan/scans.hpp"
 #include "plan/stream_layout.hpp"
@@ -68,8 +73,24 @@ class KernelMapper : public ir::Rewriter {
     Mapping& mapping = mappings[body->parent] = mapping_;
     mapping.step = step;
     mapping.collectives = std::exchange(new_collectives_, {});
-    mapping.lanes.grid = 0;
+    mapping.parts = std::exchange(mapping.lanes.grid, 0);
+    if (step != Mapping::Step::join) mapping.terms_in_a_subtotal = terms_in_a_subtotal();
     return mapping;
+  }
+
+  /// Lanes share a float sum's terms, but each may still have too many for one total.
+  std::int64_t terms_in_a_subtotal() const {
+    constexpr std::uint64_t kTermsOfALane = 1024;
+    const Spread& lanes = mapping_.lanes;
+    const auto is_too_long = [&](const Op* reduction) {
+      const ir::Wide sharers = ir::Wide{lanes.threads} * std::max<std::int64_t>(lanes.grid, 1);
+      return is_long_float_sum(*reduction) &&
+             longest(reduction->body->indices[0]->range) / sharers > kTermsInAPart;
+    };
+    const bool needs_subtotals = lanes.threads > 1 && mapping_.strategy != Strategy::contraction &&
+                                 std::ranges::any_of(collectives_, is_too_long);
+    return needs_subtotals ? static_cast<std::int64_t>(std::bit_ceil(kTermsOfALane * lanes.threads))
+                           : 0;
   }
 
   Values rewrite_kernel(const Op& op) {
@@ -84,6 +105,7 @@ class KernelMapper : public ir::Rewriter {
       mapping_ = choose_mapping(op, collectives_, estimates_, context_);
       apply_request(request, op, collectives_, mapping_);
     }
+    if (fold_of(op) != nullptr) settle_fold();
 
     if (mapping_.lanes.grid > 1) {
       check_can_split();
@@ -133,11 +155,22 @@ class KernelMapper : public ir::Rewriter {
     return maps;
   }
 
+  void settle_fold() {
+    Spread& columns = mapping_.axes.back();
+    if (columns.grid > 1 || mapping_.lanes.grid > 1) {
+      refuse(*mapping_.scheduled_at,
+             fmt::format("one block takes all of '{}', and of the sums inside its reduction",
+                         kernel_->body->indices.back()->name),
+             "give 'grid' only the result's own indices");
+    }
+    columns.grid = 1;
+  }
+
   void check_can_split() const {
-    if (kernel_->body->indices.size() <= 2 && has_known_ranges(*kernel_->body)) return;
+    if (can_split(*kernel_, mapping_)) return;
     refuse(*mapping_.scheduled_at,
-           "a reduction splits over blocks only in a kernel of up to 2 axes, with ranges made of "
-           "sizes",
+           "a reduction splits over blocks only if its kernel's ranges are made of sizes, and the "
+           "first of 3 axes has a block for each value",
            "drop the reduction's index from 'grid'");
   }
 
@@ -176,8 +209,7 @@ class KernelMapper : public ir::Rewriter {
       targets.push_back(build().undefined(result->type, shape));
 
     build().open_block();
-    Value* part = build().add_index(build().up_to(parts), "part");
-    add_indices(*kernel_->body);
+    Value* part = add_axes_with_part(parts);
     visit_only(*kernel_->body, ir::slice(free_values(reduction), *kernel_->body));
     const ir::Range whole = mapped(reduction.body->indices[0]->range);
     Value* step = build().integer(mapping_.lanes.tile());
@@ -203,8 +235,25 @@ class KernelMapper : public ir::Rewriter {
     }
     new_collectives_.push_back(totals[0]->op);
     std::vector<Spread>& axes = record(body, Mapping::Step::parts).axes;
-    axes.insert(axes.begin(), Spread{});
+    if (axes.size() < kGridDimensions) axes.insert(axes.begin(), Spread{});
     return partials;
+  }
+
+  /// Gives the part's number. With three axes, it shares the first.
+  Value* add_axes_with_part(Value* parts) {
+    const Values& indices = kernel_->body->indices;
+    if (indices.size() < kGridDimensions) {
+      Value* part = build().add_index(build().up_to(parts), "part");
+      add_indices(*kernel_->body);
+      return part;
+    }
+    const std::vector<ir::Range> box = {build().up_to(parts), mapped(indices[0]->range)};
+    Value* both = build().add_index(build().up_to(point_count(box)), "part_" + indices[0]->name);
+    for (const Value* index : std::span(indices).subspan(1))
+      map(index, build().add_index(mapped(index->range), index->name));
+    const Values point = point_at(box, both);
+    map(indices[0], point[1]);
+    return point[0];
   }
 
   ir::Range slice_of(const ir::Range& whole, Value* number, Value* length) {

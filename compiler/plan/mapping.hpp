@@ -22,6 +22,10 @@ std::vector<const ir::Op*> collectives_of(const ir::Op& kernel, const LaunchRequ
 Mapping choose_mapping(const ir::Op& kernel, const std::vector<const ir::Op*>& collectives,
                        Estimates& estimates, const Context& context);
 
+/// Whether its reductions can be split over blocks. The parts need an axis of their own, or else
+/// the first of three, if that has a block for each value.
+bool can_split(const ir::Op& kernel, const Mapping& mapping);
+
 /// Whether the kernel has all the axes and indices that the request gives numbers for.
 bool suits(const LaunchRequest& request, const ir::Op& kernel);
 

@@ -8,6 +8,7 @@
 
 #include "ir/rewriter.hpp"
 #include "plan/access.hpp"
+#include "plan/contraction.hpp"
 #include "plan/passes.hpp"
 #include "plan/requests.hpp"
 #include "plan/scans.hpp"
@@ -40,19 +41,34 @@ Walk walk_of(const Op& op) {
              : Walk::none;
 }
 
+/// Tensor cores take one sum of products in a kernel, and no other long reduction beside it.
+bool wants_tensor_cores(const Op& op) {
+  const Op& kernel = op.kind == OpKind::reduce ? *op.parent->parent : op;
+  const auto is_product = [](const Op* one) {
+    return one->kind == OpKind::reduce && factors_for_tensor_cores(*one);
+  };
+  return (op.kind == OpKind::reduce ? is_product(&op)
+                                    : std::ranges::any_of(op.body->ops, is_product)) &&
+         find_contraction(kernel);
+}
+
 struct Group {
   Members members;
   ir::ValueSet results;
   ir::ValueSet inputs;
   LaunchRequest launch;
   Walk walk = Walk::none;
+  bool has_effects = false;
+  bool has_product = false;
   std::size_t op_count = 0;
 
   explicit Group(const Op& op)
       : members{&op},
         results(op.results.begin(), op.results.end()),
         launch(launch_request_of(op.results)),
-        walk(walk_of(op)) {
+        walk(walk_of(op)),
+        has_effects(ir::has_effects(op)),
+        has_product(wants_tensor_cores(op)) {
     for (const Value* value : free_values(op)) {
       if (value->is_array) inputs.insert(value);
     }
@@ -66,6 +82,8 @@ struct Group {
     std::erase_if(inputs, [&](const Value* input) { return results.contains(input); });
     if (launch.empty()) launch = earlier.launch;
     if (walk == Walk::none) walk = earlier.walk;
+    has_effects = has_effects || earlier.has_effects;
+    has_product = has_product || earlier.has_product;
     op_count += earlier.op_count;
   }
 };
@@ -113,8 +131,13 @@ bool can_join(const Group& earlier, const Group& later, const Op& op) {
   const Op& first = *earlier.members.front();
   if (first.kind != op.kind || ranges_of(*first.body) != ranges_of(*op.body)) return false;
   if (earlier.op_count + later.op_count > kMostOpsInAGroup) return false;
+  const bool has_product = earlier.has_product || later.has_product;
   if (op.kind == OpKind::reduce)
-    return !uses_any(op, earlier.results) && commutes(first) == commutes(op);
+    return !uses_any(op, earlier.results) && commutes(first) == commutes(op) && !has_product;
+  const auto reduces = [](const Group& group) {
+    return group.has_product || group.walk != Walk::none;
+  };
+  if (has_product && reduces(earlier) && reduces(later)) return false;
 
   const bool launches_differ =
       !earlier.launch.empty() && !later.launch.empty() && earlier.launch != later.launch;
@@ -140,7 +163,9 @@ bool must_precede(const Group& group, const Op& op) {
               return group.inputs.contains(v);
             }));
   };
-  return uses_any(op, group.results) || contains(op, overwrites_input);
+  // An assertion may be what keeps a loop from running for ever.
+  const bool guards_loop = group.has_effects && op.kind == OpKind::loop;
+  return guards_loop || uses_any(op, group.results) || contains(op, overwrites_input);
 }
 
 /// Whether a `launch` line is about this definition, or names an index of this reduction.

@@ -1,8 +1,10 @@
 #include <algorithm>
+#include <span>
 
 #include "heddle/signature.hpp"
 #include "ir/rewriter.hpp"
 #include "plan/access.hpp"
+#include "plan/contraction.hpp"
 #include "plan/group_axes.hpp"
 #include "plan/mapping.hpp"
 #include "plan/scans.hpp"
@@ -33,12 +35,15 @@ bool can_predicate(const Block& arm) {
 
 class KernelNormalizer : public ir::Rewriter {
  public:
-  using Rewriter::Rewriter;
+  KernelNormalizer(const ir::Function& function, const Context& context)
+      : Rewriter(function), estimates_(function, context.specialization) {}
 
  private:
   Values rewrite(const Op& op) override {
     if (!build().is_per_element()) return is_parallel(op) ? rewrite_kernel(op) : copy(op);
     if (op.parent != kernel_->body) return copy(op);
+    if (const auto staged = staged_reads_.find(&op); staged != staged_reads_.end())
+      return {staged->second};
     if (op.kind == OpKind::running) return rewrite_scan(op);
     if (is_collective(op, request_)) return rewrite_collective(op, nullptr);
     return hides_long_reduction(op) ? predicate(op) : copy(op);
@@ -53,29 +58,53 @@ class KernelNormalizer : public ir::Rewriter {
     }
 
     build().open_block();
-    add_axes(op);
+    add_axes(group_axes(op, request_, estimates_));
     const Values yields = rewrite_block(*op.body);
     for (std::size_t at = 0; at < yields.size(); ++at)
       build().write(static_cast<int>(at), mapped(op.body->indices), yields[at]);
     return build().scatter(build().close_block({}), targets, op.mode);
   }
 
-  void add_axes(const Op& op) {
-    const std::vector<AxisGroup> groups = group_axes(op, request_);
-    const std::vector<const Op*> scans = scans_of(op);
-    for (const auto& [name, indices] : groups) {
-      const std::vector<ir::Range> box = mapped_ranges(indices);
-      if (indices.size() > 1) {
-        map(indices, point_at(box, build().add_index(build().up_to(count_points(box, op)), name)));
-        continue;
-      }
-      Value* index = build().add_index(box[0], name);
-      const bool is_scanned = !scans.empty() && scans[0]->along == indices[0];
-      if (is_scanned) scanned_index_ = index;
-      if (is_scanned && scans[0]->reversed)
-        index = build().sub(build().sub(box[0].end, build().integer(1)), index);
-      map(indices[0], index);
+  void add_axes(const Grouping& grouping) {
+    Values axes;
+    for (const AxisGroup& group : grouping.groups) axes.push_back(add_axis(group));
+    for (const Op* read : grouping.staged_reads) {
+      Values point;
+      for (const std::size_t at : grouping.stage_order) point.push_back(axes[at]);
+      staged_reads_[read] = build().read(define_stage(*read, grouping), point);
     }
+    for (std::size_t at = 0; at < axes.size(); ++at) map_group(grouping.groups[at], axes[at]);
+  }
+
+  Value* add_axis(const AxisGroup& group) {
+    const std::vector<ir::Range> box = mapped_ranges(group.indices);
+    return build().add_index(box.size() == 1 ? box[0] : build().up_to(count_points(box, *kernel_)),
+                             group.name);
+  }
+
+  void map_group(const AxisGroup& group, Value* axis) {
+    if (group.indices.size() > 1)
+      return map(group.indices, point_at(mapped_ranges(group.indices), axis));
+    const std::vector<const Op*> scans = scans_of(*kernel_);
+    const bool is_scanned = !scans.empty() && scans[0]->along == group.indices[0];
+    if (is_scanned) scanned_index_ = axis;
+    if (is_scanned && scans[0]->reversed)
+      axis = build().sub(build().sub(axis->range.end, build().integer(1)), axis);
+    map(group.indices[0], axis);
+  }
+
+  /// The read's value at each point of the kernel, with the merged axes in the read's own order.
+  Value* define_stage(const Op& read, const Grouping& grouping) {
+    build().open_block();
+    Values axes;
+    for (const std::size_t at : grouping.stage_order) axes.push_back(add_axis(grouping.groups[at]));
+    for (std::size_t at = 0; at < axes.size(); ++at)
+      map_group(grouping.groups[grouping.stage_order[at]], axes[at]);
+    visit_only(*kernel_->body, ir::slice(read.subscripts(), *kernel_->body));
+    Value* stage = build().generate(build().close_block(copy(read)))[0];
+    stage->name = read.operands[0]->name;
+    place(build().function(), stage, ir::Space::shared, "it is read across its rows");
+    return stage;
   }
 
   Value* count_points(const std::vector<ir::Range>& box, const Op& op) {
@@ -102,6 +131,7 @@ class KernelNormalizer : public ir::Rewriter {
 
   /// With one index. Where `condition` is set and fails, it has no terms.
   Values rewrite_collective(const Op& op, Value* condition) {
+    if (condition == nullptr && is_window(op)) return nest_window(op);
     const std::vector<ir::Range> box = mapped_ranges(op.body->indices);
     // Threads step past the end before they look, which must not wrap.
     const bool keeps_index = box.size() == 1 && box[0].end->interval.most <= kFarFromWrapping;
@@ -118,6 +148,39 @@ class KernelNormalizer : public ir::Rewriter {
       return inline_block(*op.body, keeps_index ? at : point_at(box, at[0]));
     });
     return build().reduce(body, copy_combiners(op), mapped(op.operands));
+  }
+
+  /// Whether a reduction goes over a box around each point, with rows short enough to unroll.
+  bool is_window(const Op& op) {
+    constexpr std::int64_t kLongestRow = 64;
+    const Values& indices = op.body->indices;
+    if (indices.size() < 2 || op.results.empty() || !trip_count(*op.body)) return false;
+    const auto is_named = [&](const Value* index) { return names_index(request_, index); };
+    const auto slides_along_rows = [&](const Value* subscript) {
+      return std::ranges::any_of(kernel_->body->indices, [&](const Value* axis) {
+        return slides(subscript, indices[0], axis);
+      });
+    };
+    const auto reads_around = [&](const Op& inner) {
+      return inner.kind == OpKind::read &&
+             std::ranges::any_of(inner.subscripts(), slides_along_rows);
+    };
+    return *trip_count(*op.body) / kLongestRow <= *trip_count(indices[0]->range) &&
+           std::none_of(indices.begin() + 1, indices.end(), is_named) &&
+           contains(op, reads_around) && !find_contraction(*kernel_);
+  }
+
+  /// Threads go through the first index together, so that a stage can move with it.
+  Values nest_window(const Op& op) {
+    const Values& indices = op.body->indices;
+    Block* rows = build().block({mapped(indices[0]->range)}, {indices[0]->name}, [&](Values point) {
+      build().open_block();
+      for (const Value* index : std::span(indices).subspan(1))
+        point.push_back(build().add_index(mapped(index->range), index->name));
+      Block* row = build().close_block(inline_block(*op.body, point));
+      return build().reduce(row, copy_combiners(op), mapped(op.operands));
+    });
+    return build().reduce(rows, copy_combiners(op), mapped(op.operands));
   }
 
   /// Under a branch, a reduction would be left to one thread.
@@ -157,15 +220,17 @@ class KernelNormalizer : public ir::Rewriter {
     return mapped(arm.yields);
   }
 
+  Estimates estimates_;
   const Op* kernel_ = nullptr;
+  std::map<const Op*, Value*> staged_reads_;
   LaunchRequest request_;
   Value* scanned_index_ = nullptr;
 };
 
 }  // namespace
 
-ir::Function normalize_kernels(const ir::Function& function) {
-  return KernelNormalizer(function).run("normalizing kernels");
+ir::Function normalize_kernels(const ir::Function& function, const Context& context) {
+  return KernelNormalizer(function, context).run("normalizing kernels");
 }
 
 }  // namespace heddle::plan

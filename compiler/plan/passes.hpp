@@ -23,6 +23,8 @@ struct Context {
   double busy_threads() const {
     return 0.5 * target.multiprocessors * target.threads_per_multiprocessor;
   }
+  /// Whether an array that the program did not ask for may take so much memory.
+  bool can_spare(double bytes) const { return bytes <= static_cast<double>(target.memory) / 12; }
   void note_fate(const ir::Value* array, std::string fate);
 };
 
@@ -35,7 +37,10 @@ ir::Function expand_scans(const ir::Function& function);
 /// Turns loops of stencils, and long chains of them, into streamed stencils.
 ir::Function fuse_steps(const ir::Function& function, Context& context);
 
-/// Stores a long contraction that stands inside another reduction, so that it can be tiled.
+/// Takes long reductions out of conditions, and joins nested ones, where that lets them be tiled.
+ir::Function expose_reductions(const ir::Function& function);
+
+/// Takes a long contraction out of the reduction that it stands in, so that it can be tiled.
 ir::Function lift_contractions(const ir::Function& function, const Context& context);
 
 /// Rewrites the scatters that threads cannot perform directly on their target.
@@ -56,7 +61,7 @@ ir::Function fuse_rows(const ir::Function& function, Context& context);
 
 /// Gives every kernel one form: a scatter over at most three indices, whose long reductions are
 /// unconditional and have one index.
-ir::Function normalize_kernels(const ir::Function& function);
+ir::Function normalize_kernels(const ir::Function& function, const Context& context);
 
 /// Stores or stages the operands of contractions that their main loops cannot read as they lie.
 ir::Function prepare_operands(const ir::Function& function, const Context& context);

@@ -38,9 +38,10 @@ Plan plan_or_refuse(const ir::Function& source, const Specialization& specializa
   function = legalize_scatters(function);
   function = move_scalars_to_device(function, context);
   function = fuse(std::move(function), context);
+  function = expose_reductions(function);
   function = lift_contractions(function, context);
   function = fuse_rows(function, context);
-  function = normalize_kernels(function);
+  function = normalize_kernels(function, context);
   function = prepare_operands(function, context);
   MappedKernels mapped = map_kernels(function, context);
 
@@ -108,11 +109,18 @@ std::vector<const Spread*> Mapping::thread_dimensions() const {
   return dimensions;
 }
 
+std::vector<std::int64_t> Stage::extents() const {
+  std::vector<std::int64_t> extents;
+  for (const Window& window : windows) extents.push_back(window.size);
+  if (!extents.empty()) extents.back() = pitch;
+  if (extents.size() > 1) extents.end()[-2] += spare_rows;
+  return extents;
+}
+
 std::int64_t Stage::slots() const {
-  ir::Wide count = pitch;
-  for (std::size_t axis = 0; axis + 1 < windows.size(); ++axis) {
-    count = std::min<ir::Wide>(count * windows[axis].size, std::int64_t{1} << 56);
-  }
+  ir::Wide count = 1;
+  for (const std::int64_t extent : extents())
+    count = std::min<ir::Wide>(count * extent, std::int64_t{1} << 56);
   return static_cast<std::int64_t>(count);
 }
 

@@ -22,6 +22,7 @@ constexpr std::int64_t kLargestStaticShared = 48 << 10;
 constexpr int kWidestAccess = 16;
 constexpr int kWarp = 32;
 constexpr std::size_t kGridDimensions = 3;
+constexpr int kLargestBlockZ = 64;
 constexpr std::int64_t kLargestGridYZ = 65535;
 
 constexpr std::int64_t ceil_div(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
@@ -85,7 +86,10 @@ struct Mapping {
   Spread lanes;              ///< For the index of each collective reduction.
   bool lanes_first = false;  ///< The lanes, not the last axis, run along `threadIdx.x`.
   bool looks_back = false;   ///< Each tile of a scan has its own block, and waits for the earlier.
-                             /// The schedule's line, if one shaped this.
+  std::int64_t parts = 0;    ///< The most that a split reduction has.
+  /// If set, a power of two: the lanes start their float sums afresh after so many terms.
+  std::int64_t terms_in_a_subtotal = 0;
+  /// The schedule's line, if one shaped this.
   std::optional<Location> scheduled_at;
   bool has_scheduled_items = false;
 
@@ -98,6 +102,8 @@ struct Mapping {
   std::vector<const Spread*> thread_dimensions() const;
   /// The distance between the threads of one group of lanes.
   std::int64_t lane_stride() const { return lanes_first ? 1 : threads() / lanes.threads; }
+  /// The distance between neighbouring threads along the last axis.
+  std::int64_t column_stride() const { return lanes_first ? lanes.threads : 1; }
 };
 
 /// The subscripts that a tile reads along one axis: `base` over the tile, plus `low` to `high`.
@@ -119,12 +125,15 @@ struct Stage {
   const ir::Op* reduction = nullptr;  ///< If set, the box moves with each step of this reduction.
   std::vector<Window> windows;
   std::int64_t pitch = 0;  ///< The last window's size, padded against bank conflicts.
+  int spare_rows = 0;      ///< Likewise pads each plane of a box that has several.
   int buffers = 1;         ///< With more, the boxes of later steps arrive while this one is used.
   int copy_run = 1;        ///< The elements that such a copy moves at once.
   int bank_conflicts = 1;  ///< The most turns that one read of a warp takes, over the fewest.
   /// The reads that it serves, each with the subscripts to look up, before any border mode.
   std::map<const ir::Op*, ir::Values> reads;
 
+  /// The extents of one buffer, with the padding.
+  std::vector<std::int64_t> extents() const;
   std::int64_t slots() const;
 };
 

@@ -18,10 +18,6 @@ using ir::OpKind;
 using ir::Value;
 using ir::Values;
 
-bool is_whole_extent(const Value* index) {
-  return index->range.start->is(0) && index->range.end->is_size_expression;
-}
-
 class OperandPreparer : public ir::Rewriter {
  public:
   OperandPreparer(const ir::Function& function, const Context& context)
@@ -53,7 +49,14 @@ class OperandPreparer : public ir::Rewriter {
     return contraction->rows == Values{indices.end()[-2]} && contraction->columns.size() == 1 &&
            collectives_of(op, request) == std::vector{reduction_} &&
            std::ranges::all_of(indices, is_whole_extent) && is_whole_extent(term_index()) &&
-           !contains(op, is_placed) && !may_fault(*reduction_);
+           !contains(op, is_placed) && can_check_early();
+  }
+
+  /// An operand is stored with its bounds checks, which must not run unless the product would.
+  bool can_check_early() const {
+    const auto has_points = [](const Value* index) { return index->range.end->interval.least > 0; };
+    return !may_fault(*reduction_) ||
+           (!has_effects(*reduction_) && std::ranges::all_of(kernel_->body->indices, has_points));
   }
 
   Value* term_index() const { return reduction_->body->indices[0]; }
@@ -85,16 +88,18 @@ class OperandPreparer : public ir::Rewriter {
     const double packed_bytes =
         points / std::min(rows, columns) * terms * size_of(factors.of_row->type);
     return context_.target.capability >= 80 && launch_request_of(kernel_->results).empty() &&
-           kernel_->mode == ir::WriteMode::update && std::min(rows, columns) > kThinAxis &&
-           !(has_few_tiles && terms > kLongSum) &&
-           packed_bytes <= static_cast<double>(context_.target.memory) / 8;
+           kernel_->mode == ir::WriteMode::update && fold_of(*kernel_) == nullptr &&
+           std::min(rows, columns) > kThinAxis && !(has_few_tiles && terms > kLongSum) &&
+           context_.can_spare(packed_bytes);
   }
 
   /// The length of a row of so many elements, padded to 16 bytes.
   Value* padded(Value* length, DType type) {
     Value* step = build().integer(kWidestAccess / size_of(type));
     if (length->interval.multiple % *step->as_integer() == 0) return length;
-    return build().mul(build().ceil_div(length, step), step);
+    Value* result = build().mul(build().ceil_div(length, step), step);
+    ir::suggest_name(result, "padded_" + name_of(length));
+    return result;
   }
 
   /// A kernel that stores one of the reduction's values over these indices. Zeros pad each row.
@@ -185,8 +190,7 @@ class OperandPreparer : public ir::Rewriter {
     return !is_ideal && context_.specialization.is_aligned &&
            estimates_.length(other->range) >= kLongSide &&
            estimates_.length(side->range) >= kLongSide / 8 &&
-           elements * size_of(access.array->type) <=
-               static_cast<double>(context_.target.memory) / 16;
+           context_.can_spare(elements * size_of(access.array->type));
   }
 
   Values rearrange_reads() {

@@ -82,14 +82,16 @@ std::string describe(const Stage& stage) {
   std::vector<std::int64_t> sizes;
   for (const Window& window : stage.windows) sizes.push_back(window.size);
   const bool is_padded = !sizes.empty() && stage.pitch != sizes.back();
-  return fmt::format("{} elements of '{}' {} {}{}{}", fmt::join(sizes, " x "), name_of(stage.array),
-                     stage.is_computed ? "computed in" : "copied to",
-                     stage.space == ir::Space::shared ? "shared memory" : "registers",
-                     stage.reduction == nullptr ? ""
-                     : stage.buffers == 1
-                         ? " at each step"
-                         : fmt::format(" at each step, through {} buffers", stage.buffers),
-                     is_padded ? fmt::format(", rows padded to {}", stage.pitch) : "");
+  return fmt::format(
+      "{} elements of '{}' {} {}{}{}", fmt::join(sizes, " x "), name_of(stage.array),
+      stage.is_computed ? "computed in" : "copied to",
+      stage.space == ir::Space::shared ? "shared memory" : "registers",
+      stage.reduction == nullptr ? ""
+      : stage.buffers == 1       ? " at each step"
+                                 : fmt::format(" at each step, through {} buffers", stage.buffers),
+      is_padded              ? fmt::format(", rows padded to {}", stage.pitch)
+      : stage.spare_rows > 0 ? fmt::format(", planes padded to {} rows", stage.extents().end()[-2])
+                             : "");
 }
 
 std::string to_string(const Plan& plan) {

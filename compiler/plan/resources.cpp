@@ -4,6 +4,7 @@
 #include <numeric>
 #include <set>
 
+#include "plan/contraction.hpp"
 #include "plan/occupancy.hpp"
 #include "plan/scans.hpp"
 #include "plan/stream_layout.hpp"
@@ -17,14 +18,13 @@ constexpr int kWorkingRegisters = 24;
 
 std::int64_t aligned(std::int64_t bytes) { return round_up(bytes, kWidestAccess); }
 
-std::int64_t reduction_scratch_bytes(const Mapping& mapping) {
-  const std::int64_t stride = mapping.lane_stride();
-  const std::int64_t group = mapping.lanes.threads * stride;
-  if (mapping.lanes.threads == 1 || (kWarp % group == 0 && mapping.threads() % kWarp == 0))
-    return 0;
+/// For `count` threads, `stride` apart, to combine their totals of these operations.
+std::int64_t combining_bytes(const std::vector<const ir::Op*>& ops, std::int64_t count,
+                             std::int64_t stride, std::int64_t threads) {
+  const std::int64_t group = count * stride;
+  if (count == 1 || (kWarp % group == 0 && threads % kWarp == 0)) return 0;
   const bool spans_warps = group % kWarp == 0 && kWarp % stride == 0 && stride < kWarp;
-  return exchange_bytes(mapping.collectives,
-                        spans_warps ? mapping.threads() / kWarp * stride : mapping.threads());
+  return exchange_bytes(ops, spans_warps ? threads / kWarp * stride : threads);
 }
 
 }  // namespace
@@ -51,11 +51,13 @@ int estimate_registers(const Kernel& kernel) {
     words += mapping.items() * mapping.lanes.items * kernel.kept.words;
   // A contraction also holds a few terms of each operand for each of its items.
   if (mapping.strategy == Strategy::contraction) words += words / 2;
+  if (const ir::Op* fold = fold_of(*kernel.op))
+    words += mapping.items() / mapping.axes.back().items * words_of(fold->results);
   return static_cast<int>(std::min<std::int64_t>(kWorkingRegisters + words, kMostRegisters));
 }
 
-int register_limit(const DeviceLimits& target, std::int64_t threads, int blocks) {
-  const std::int64_t resident = round_up(threads * blocks, 4 * kWarp);
+int register_limit(const DeviceLimits& target, std::int64_t threads) {
+  const std::int64_t resident = round_up(threads, 4 * kWarp);
   return static_cast<int>(std::min<std::int64_t>(
       target.registers_per_multiprocessor / resident / 8 * 8, kMostRegisters));
 }
@@ -96,7 +98,12 @@ std::int64_t exchange_bytes(const std::vector<const ir::Op*>& ops, std::int64_t 
 }
 
 std::int64_t scratch_bytes(const ir::Op& kernel, const Mapping& mapping) {
-  return reduction_scratch_bytes(mapping) + scan_scratch_bytes(kernel, mapping);
+  std::int64_t bytes = combining_bytes(mapping.collectives, mapping.lanes.threads,
+                                       mapping.lane_stride(), mapping.threads());
+  if (const ir::Op* fold = fold_of(kernel))
+    bytes += combining_bytes({fold}, mapping.axes.back().threads, mapping.column_stride(),
+                             mapping.threads());
+  return bytes + scan_scratch_bytes(kernel, mapping);
 }
 
 std::int64_t shared_bytes_of(const Kernel& kernel) {

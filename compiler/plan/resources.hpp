@@ -10,8 +10,8 @@ int words_of(const ir::Values& values);
 
 /// An estimate: the CUDA compiler has the last word.
 int estimate_registers(const Kernel& kernel);
-/// The most that each thread can have if this many blocks are to be resident.
-int register_limit(const DeviceLimits& target, std::int64_t threads, int blocks = 1);
+/// The most that each thread of a block so large can have.
+int register_limit(const DeviceLimits& target, std::int64_t threads);
 /// By the occupancy model, with the estimated registers.
 int resident_blocks(const Kernel& kernel, const DeviceLimits& target);
 

@@ -14,7 +14,7 @@ constexpr double kTypicalParameter = 1024;
 constexpr double kTypicalRaggedLength = 32;
 
 struct SizeUse {
-  int highest_rank = 0;
+  int highest_rank = 0;  ///< Of the arrays that have it, counting only symbolic axes.
   bool is_row_length = false;
 };
 
@@ -22,11 +22,13 @@ std::vector<SizeUse> size_uses(const ir::Function& function) {
   std::vector<SizeUse> uses(function.sizes.size());
   ir::walk(function.body(), [&](const ir::Op& op) {
     for (const ir::Value* array : op.results) {
+      const auto symbolic_axes = static_cast<int>(std::ranges::count_if(
+          array->shape, [](const ir::Value* extent) { return !extent->constant; }));
       for (int axis = 0; axis < array->rank(); ++axis) {
         for (const ir::Op* source : ir::slice({array->shape[axis]}, function.body())) {
           if (source->kind != ir::OpKind::size) continue;
           SizeUse& use = uses[source->number];
-          use.highest_rank = std::max(use.highest_rank, array->rank());
+          use.highest_rank = std::max(use.highest_rank, symbolic_axes);
           use.is_row_length = use.is_row_length || axis > 0;
         }
       }
@@ -127,6 +129,15 @@ double Estimates::elements(const ir::Value* array) {
   for (const ir::Value* extent : array->shape)
     count *= std::max(of(extent).value_or(kTypicalParameter), 0.0);
   return count;
+}
+
+bool is_whole_extent(const ir::Value* index) {
+  return index->range.start->is(0) && index->range.end->is_size_expression;
+}
+
+bool is_ragged_length(const ir::Value* index) {
+  constexpr std::int64_t kElementsInASector = 8;
+  return trip_count(index->range).value_or(0) % kElementsInASector != 0;
 }
 
 ir::Wide longest(const ir::Range& range) {

@@ -72,5 +72,9 @@ class Estimates {
 
 /// The most points that a range can have.
 ir::Wide longest(const ir::Range& range);
+/// Whether an index goes from 0 to an extent that is known before anything runs.
+bool is_whole_extent(const ir::Value* index);
+/// Whether rows as long as the index's range are known not to start on a sector of memory.
+bool is_ragged_length(const ir::Value* index);
 
 }  // namespace heddle::plan

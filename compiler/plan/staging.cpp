@@ -73,6 +73,8 @@ class StagePlanner {
       Stage stage{request.array, request.space, request.reason, is_computed};
       stage.reads = box.reads;
       set_windows(stage, box, request, footprints);
+      const std::int64_t bytes = stage.slots() * size_of(stage.array->type);
+      if (request.directive == nullptr && !is_bounded && bytes > kLargestStaticShared) continue;
       // A contraction's wish is about the boxes that move with its terms.
       if (request.directive == nullptr && kernel_.mapping.strategy == Strategy::contraction &&
           stage.reduction == nullptr)

@@ -132,7 +132,11 @@ class StreamAnalyser {
 
   /// Cells in the halo hold stale values, from which nothing may follow but more such values.
   void check_other_uses() {
-    const ir::ValueSet stale = ir::dependents(body_.arguments, body_);
+    ir::Values fields = body_.arguments;
+    for (const Op* op : body_.ops) {
+      if (op->kind == OpKind::generate) std::ranges::copy(op->results, std::back_inserter(fields));
+    }
+    const ir::ValueSet stale = ir::dependents(fields, body_);
     ir::walk(body_, [&](const Op& op) {
       const auto is_field = [&](const Value* value) { return stream_.find(value) != nullptr; };
       const auto is_stale = [&](const Value* value) { return stale.contains(value); };

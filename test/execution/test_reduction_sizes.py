@@ -68,6 +68,20 @@ class Vectors(unittest.TestCase):
             "sum(b[i] for i in 33334..n - 1)": f32(3),
         })  # fmt: skip
 
+    def test_few_lanes_keep_a_long_sum_accurate(self):
+        # One running total of 100,000 tenths is off by more than one part in 10,000.
+        program = Program("fn f(x: f32[n]) -> (total: f32) { total = sum(x[i] for i < n); }")
+        call = program.on(x=0.1).sized(n=400_000).scheduled("launch total block(2) grid(1);")
+        call.gives(total=Close(400_000 * f64(f32(0.1)), 2e-5))
+
+    def test_a_parameter_bounds_the_terms(self):
+        program = Program(
+            "fn f(x: f32[n], k: i32) -> (total: f32) { total = sum(x[i] for i < k); }"
+        )
+        x = whole(100_003)
+        for k in [0, 5, 100_003]:
+            program.on(x=x, k=k).planned("in parts").gives(total=x[:k].sum())
+
     def test_one_reduction_feeds_the_next(self):
         program = Program("""
             fn f(x: f32[n]) -> (mean: f32, variance: f32, z: f32[n], outliers: i64) {

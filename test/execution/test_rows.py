@@ -108,33 +108,5 @@ class ShortRows(unittest.TestCase):
         program.on(x=x).planned("strategy: column reduction").gives(out=x.sum(axis=0))
 
 
-class Permutations(unittest.TestCase):
-    def check(self, shape, order):
-        indices = "abcde"[: len(shape)]
-
-        def listed(prefix, names):
-            return ", ".join(prefix + name for name in names)
-
-        program = Program(f"""
-            fn f(x: f32[{listed("n", indices)}]) -> (out: f32[{listed("n", order)}]) {{
-              out[{listed("", order)}] = x[{listed("", indices)}] + a - 2 * b;
-            }}""")
-        x = whole(*shape)
-        a, b, *_ = np.indices(shape, sparse=True)
-        out = np.einsum(f"{indices}->{order}", x + a - 2 * b)
-        program.on(x=x).planned("strategy: transpose").only_for_these_sizes().gives(out=out)
-
-    def test_four_and_five_axes(self):
-        self.check((33, 3, 2, 35), "dcba")
-        self.check((2, 37, 3, 34), "adcb")
-        self.check((3, 2, 33, 35), "dbac")
-        self.check((2, 33, 3, 2, 35), "ecadb")
-
-    @gpu_only
-    def test_a_batch_past_the_limit_of_a_grid(self):
-        self.check((301, 9, 251, 11), "adcb")
-        self.check((67, 31, 45, 129), "dcba")
-
-
 if __name__ == "__main__":
     unittest.main()

@@ -309,6 +309,26 @@ class Faults(unittest.TestCase):
         start = np.arange(600, dtype=i32)
         program.on(start=start, rare=i32([0]), steps=5).gives(u=start + 5)
 
+    def test_stale_cells_of_a_computed_array_are_not_checked(self):
+        program = Program("""
+            fn f(a: u8[h, w, 3], table: i32[256]) -> (u: i32[h, w]) {
+              let k[i < h, j < w] = 1 + a[i, j, 0];
+              let m[i < h, j < w] = table[k.clamp[i - 1, j + 1] - 1];
+              u[i, j] = m.clamp[i, j - 1] + m.clamp[i + 1, j + 1];
+            }""")
+        call = program.on(a=np.full((40, 140, 3), 9, u8), table=np.arange(256, dtype=i32))
+        call.gives(u=np.full((40, 140), 18))
+
+    def test_a_placed_array_that_a_variable_takes_over(self):
+        program = Program("""
+            fn f(start: i32[h, w], c: i32[h, w]) -> (u: i32[h, w]) {
+              u = start;
+              var v = start;
+              for t < 3 { u[i, j] = u.clamp[i - 1, j] + v.clamp[i, j + 1]; v = c; }
+            }""")
+        call = program.on(start=1, c=10).sized(h=40, w=140).scheduled("place c texture;")
+        call.gives(u=np.full((40, 140), 22))
+
     def test_a_range_that_passes_an_end(self):
         program = Program("""
             fn f(start: i32[w], first: i32, end: i32, steps: i32) -> (u: i32[w]) {

@@ -1,0 +1,194 @@
+"""Contractions inside other reductions, under conditions, beside each other, and as windows."""
+
+import unittest
+
+import numpy as np
+
+from harness import Program, gpu_only
+from values import f16, f32, f64, i32, integers, whole
+
+CONTRACTION = "strategy: contraction$"
+TENSOR_CORES = "strategy: contraction on tensor cores"
+FOLDED = r"grid\(c: 1\b"
+
+NEAREST = Program("""
+    fn f(a: f32[n, dim], b: f32[k, dim]) -> (out: i64[n]) {
+      out[i] = argmin(sum(abs(a[i, d] - b[c, d]) for d < dim) for c < k);
+    }""")
+
+
+def distances(a, b):
+    return np.stack([abs(a - row).sum(-1) for row in b], -1)
+
+
+class Folds(unittest.TestCase):
+    def nearest(self, n, k, dim):
+        a, b = whole(n, dim, low=0, high=2), whole(k, dim, low=0, high=2, seed=1)
+        return NEAREST.on(a=a, b=b), distances(a, b).argmin(-1)
+
+    def test_the_first_of_equals_wins_across_threads_and_tiles(self):
+        for k in [1, 17, 131]:
+            call, out = self.nearest(67, k, 65)
+            call.only_for_any_sizes().planned(CONTRACTION, FOLDED).gives(out=out)
+
+    def test_launches(self):
+        call, out = self.nearest(37, 45, 70)
+        for launch in [
+            "block(c: 16, i: 4) items(c: 2, i: 3, d: 8)",
+            "block(c: 64, i: 2) items(d: 16) grid(i: 3)",
+            "block(c: 5, i: 3, d: 2) items(c: 2, d: 4)",
+        ]:
+            with self.subTest(launch):
+                call.scheduled(f"launch out {launch};").planned(FOLDED).gives(out=out)
+
+    def test_no_columns(self):
+        call = NEAREST.on(a=whole(5, 70), b=whole(0, 70))
+        call.only_for_any_sizes().gives(out=np.full(5, -1))
+
+    def test_code_after_the_fold_sees_an_empty_range(self):
+        program = Program("""
+            fn f(a: f32[h, w, dim], b: f32[k, dim], shift: f32[k]) -> (out: f32[h, w]) {
+              out[i, j] = sum(abs(sum(a[i, j, d] * b[c, d] for d < dim) + shift[c]) for c < k)
+                          + (k > 0 ? j : -7);
+            }""")
+        a = whole(3, 11, 66)
+        for k in [0, 21]:
+            b, shift = whole(k, 66, seed=1), whole(k)
+            out = abs(a @ b.T + shift).sum(-1) + (np.arange(11) if k else -7)
+            program.on(a=a, b=b, shift=shift).only_for_any_sizes().planned(FOLDED).gives(out=out)
+
+    def test_few_rows_store_their_sums(self):
+        call, out = self.nearest(40, 33, 70)
+        call.planned("writes inner_totals", CONTRACTION).only_for_these_sizes().gives(out=out)
+
+    def test_a_total_over_both_axes(self):
+        program = Program("""
+            fn f(a: f32[m, k], b: f32[k, n]) -> (out: f32) {
+              out = sum(abs(sum(a[i, p] * b[p, j] for p < k)) for i < m, j < n);
+            }""")
+        a, b = whole(33, 70), whole(70, 35)
+        program.on(a=a, b=b).planned(CONTRACTION).gives(out=abs(a @ b).sum())
+
+    @gpu_only
+    def test_many_rows(self):
+        for n, k, dim in [(20_001, 300, 100), (40_000, 8, 128), (16_384, 256, 128)]:
+            call, out = self.nearest(n, k, dim)
+            call.planned(CONTRACTION, FOLDED).gives(out=out)
+
+
+class Respellings(unittest.TestCase):
+    def test_under_a_condition(self):
+        program = Program("""
+            fn f(a: f32[n, n], b: f32[n, n]) -> (out: f32[n, n]) {
+              out[i, j] = j <= i ? sum(a[i, p] * b[j, p] for p < n) : 0;
+            }""")
+        a, b = whole(67, 67), whole(67, 67, seed=1)
+        program.on(a=a, b=b).planned(CONTRACTION).gives(out=np.tril(a @ b.T))
+
+    def test_a_condition_that_protects_a_read_stays(self):
+        program = Program("""
+            fn f(a: f32[m, k], b: f32[n, k]) -> (out: f32[n, n]) {
+              out[i, j] = i < m ? sum(a[i, p] * b[j, p] for p < k) : -1;
+            }""")
+        a, b = whole(3, 70), whole(40, 70, seed=1)
+        program.on(a=a, b=b).gives(out=np.vstack([a @ b.T, np.full((37, 40), -1)]))
+
+    def test_nested_sums(self):
+        program = Program("""
+            fn f(a: f32[m, u, v], b: f32[n, u, v]) -> (out: f32[m, n]) {
+              out[i, j] = sum(sum(a[i, p, q] * b[j, p, q] for q < v) for p < u);
+            }""")
+        a, b = whole(35, 17, 3), whole(33, 17, 3, seed=1)
+        call = program.on(a=a, b=b).planned(CONTRACTION, "at each step")
+        call.gives(out=np.einsum("ipq,jpq->ij", a, b))
+
+    def test_a_range_that_follows_a_loop(self):
+        program = Program("""
+            fn f(a: f32[m, k], b: f32[n, k]) -> (out: f32[m, n]) {
+              out = 0;
+              for t < k / 80 { out[i, j] += sum(a[i, p] * b[j, p] for p in 80 * t..80 * t + 80); }
+            }""")
+        a, b = whole(35, 160), whole(33, 160, seed=1)
+        program.on(a=a, b=b).planned(CONTRACTION).gives(out=a @ b.T)
+
+    def test_a_batch_with_many_terms_is_split(self):
+        program = Program("""
+            fn f(x: f32[b, n, d]) -> (out: f32[b, d, d]) {
+              out[q, i, j] = sum(x[q, l, i] * x[q, l, j] for l < n);
+            }""")
+        x = whole(3, 1100, 18)
+        call = program.on(x=x).planned("strategy: contraction, in parts")
+        call.gives(out=np.einsum("qli,qlj->qij", x, x))
+
+
+class TensorCores(unittest.TestCase):
+    X, U, V = (f16(whole(n, 72, low=-3, high=4, seed=n)) for n in (33, 40, 40))
+    V = V[::-1]
+
+    def check(self, body, **expected):
+        results = ", ".join(f"{name}: f32[m, n]" for name in expected)
+        program = Program(
+            f"fn f(x: f16[m, k], u: f16[n, k], v: f16[n, k]) -> ({results}) {{ {body} }}"
+        )
+        twice = f"{TENSOR_CORES}(.|\n)*{TENSOR_CORES}"
+        call = program.on(x=self.X, u=self.U, v=self.V).planned(twice)
+        call.only_for_these_sizes().gives(**expected)
+
+    def test_two_products_of_one_shape(self):
+        x, u, v = f64(self.X), f64(self.U), f64(self.V)
+        body = "y[i, j] = sum(x[i] * u[j]); z[i, j] = sum(x[i] * v[j]);"
+        self.check(body, y=x @ u.T, z=x @ v.T)
+
+    def test_a_gated_layer(self):
+        x, u, v = f64(self.X), f64(self.U), f64(self.V)
+        body = "y[i, j] = max(sum(x[i] * u[j]), 0) * sum(x[i] * v[j]);"
+        self.check(body, y=(x @ u.T).clip(0) * (x @ v.T))
+
+    def test_a_gathered_operand_is_checked_as_it_is_packed(self):
+        program = Program("""
+            fn f(x: f16[m, k], u: f16[n, k], row: i32[r]) -> (out: f32[r, n]) {
+              out[i, j] = sum(x[row[i], p] * u[j, p] for p < k);
+            }""")
+        row = integers(35, low=0, high=33)
+        call = program.on(x=self.X, u=self.U, row=row).planned(TENSOR_CORES)
+        call.gives(out=f64(self.X)[row] @ f64(self.U).T)
+        stray = program.on(x=self.X, u=self.U, row=i32([*row[:-1], 33]))
+        stray.only_for_these_sizes().faults(r".*33.*'x'.*", at="out[i, j]")
+
+
+class Windows(unittest.TestCase):
+    def filter_signal(self, n, taps):
+        program = Program(f"""
+            fn f(x: f32[n], taps: f32[{taps}]) -> (out: f32[n]) {{
+              out[i] = sum(x.zero[i - k] * taps[k] for k < {taps});
+            }}""")
+        x, weights = whole(n), whole(taps)
+        return program.on(x=x, taps=weights), np.convolve(x, weights)[:n]
+
+    def filter_image(self, h, w, side):
+        program = Program(f"""
+            fn f(x: f32[h, w], taps: f32[{side}, {side}]) -> (out: f32[h, w]) {{
+              out[i, j] = sum(x.clamp[i + a - {side // 2}, j + b - {side // 2}] * taps[a, b]
+                              for a < {side}, b < {side});
+            }}""")
+        x, weights = whole(h, w), whole(side, side)
+        padded = np.pad(x, side // 2, mode="edge")
+        out = sum(weights[a, b] * padded[a : a + h, b : b + w] for a, b in np.ndindex(side, side))
+        return program.on(x=x, taps=weights), f32(out)
+
+    def test_a_long_filter(self):
+        call, out = self.filter_signal(2001, 67)
+        call.only_for_any_sizes().planned(CONTRACTION, "of 'x' copied").gives(out=out)
+
+    def test_a_large_box(self):
+        call, out = self.filter_image(35, 67, 17)
+        call.only_for_any_sizes().planned(CONTRACTION, "of 'x' copied").gives(out=out)
+
+    @gpu_only
+    def test_large_arrays(self):
+        for call, out in [self.filter_signal(1_000_003, 257), self.filter_image(801, 1003, 21)]:
+            call.planned(CONTRACTION).gives(out=out)
+
+
+if __name__ == "__main__":
+    unittest.main()
