@@ -7,7 +7,7 @@ from . import facts, operations, reads, reductions
 from .definitions import define, definition, through_function
 from .draft import Draft, Index, Kind, Scope, names, ranges
 from .dtypes import BF16, F16, F32, DType
-from .program import Shape, Step, Variable
+from .program import ScheduleLine, Shape, Step, Variable
 from .source import Code, Expr, code, expr, joined
 
 Lengths = tuple[int, ...]
@@ -37,8 +37,10 @@ FORMS = {
     Form("many batches", ((17,),), ((17, 18),), ((16,),), ((40, 70, 270),)): 0.4,
     Form("merged axes", ((2, 3), (8, 11)), ((3, 4), (5, 8)), ((2, 4), (8, 9)), ((2, 3),)): 1.5,
     Form("merged rows", ((2, 5), (9, 12)), (SIDE,), (FEW_TERMS,)): 1,
+    Form("batch of many terms", ((17,),), ((18,),), ((600, 1030),), ((2, 3),)): 0.4,
     Form("merged batches", ((17, 20),), ((18, 24),), (FEW_TERMS,), ((2, 3), (2,))): 0.5,
 }
+RESPELLINGS = ("under a condition", "nested sums", "two products")
 
 
 def _new_shape(draft: Draft, axes: tuple[Lengths, ...]) -> Shape:
@@ -119,6 +121,68 @@ def contraction(draft: Draft) -> list[Step]:
     draft.leave_unscheduled(name, chance=0.6)
     if len(form.rows) > 1:
         draft.index_names[name] = ["row", "column"][: len(form.columns)]
+    return [step]
+
+
+def _plain_product(scope: Scope, terms: Shape, kind: Kind, dtype: DType | None = None) -> Expr:
+    """Over the scope's last two indices. Each axis of the terms has a sum of its own."""
+    domains = [reductions.all_along(scope, terms[0])]
+    domains += [reductions.all_along(domains[0].scope, axis) for axis in terms[1:]]
+    inner, own = domains[-1].scope, [domain.indices[0] for domain in domains]
+    scope.draft.work += 4 * inner.repeats
+    left = _factor(inner, [*scope.indices[:-1], *own], kind, dtype)
+    right = _factor(inner, [scope.indices[-1], *own], kind, dtype)
+    value = (
+        operations.binary("*", left, right)
+        if dtype
+        else operations.arithmetic("*", left, right, exact=True)
+    )
+    for domain in reversed(domains):
+        value = reductions.sum_of(domain, value, kind)
+    return value
+
+
+def respelt_product(draft: Draft) -> list[Step]:
+    """Under a condition, as nested sums, or beside another product."""
+    way = draft.pick(RESPELLINGS)
+    draft.note(f"contraction: {way}")
+    dtype = draft.pick([F16, BF16]) if way == "two products" or draft.chance(0.3) else None
+
+    def produce(scope: Scope, kind: Kind) -> Expr:
+        lengths = (FEW_TERMS, (2, 3)) if way == "nested sums" else ((16, 40, 65, 72),)
+        terms = _new_shape(draft, lengths)
+        product = _plain_product(scope, terms, kind, dtype)
+        if way == "two products":
+            other = _plain_product(scope, terms, kind, dtype)
+            return operations.arithmetic("-", product, other, exact=True)
+        if way == "under a condition":
+            return operations.selected(scope.draw(Kind.BOOL), product, scope.draw(kind))
+        return product
+
+    kind = Kind.EXACT if dtype else draft.number_kind()
+    step = definition(draft, _new_shape(draft, (SIDE, SIDE)), produce, kind, "reduction")
+    draft.leave_unscheduled(step.defines[0], chance=0.7)
+    return [step]
+
+
+def reduced_product(draft: Draft) -> list[Step]:
+    """As in finding the nearest centre. A line that names the inner index folds the columns."""
+    draft.note("pipeline: a reduction of a contraction")
+    shape = _new_shape(draft, draft.pick([((1, 19, 40, 70),), ((2, 3), (5, 11))]))
+    columns, terms = _new_shape(draft, ((0, 1, 5, 17, 32, 67), (65, 68, 96)))
+    scope, indices = Scope(draft, depth=1).over(shape)
+    kind, domain = draft.number_kind(), reductions.all_along(scope, columns)
+    product = _plain_product(domain.scope, (terms,), kind)
+    total = reductions.reduce_pairs(domain, product, domain.scope.draw(kind), kind, "reduce")
+    step = define(draft, shape, indices, total, "reduction")
+    name, row, column = step.defines[0], indices[-1].name, domain.indices[0].name
+    draft.leave_unscheduled(name, chance=0.8)
+    if draft.chance(0.6) and product.binds:
+        across, down = draft.pick([(16, 4), (1, 32), (5, 3), (64, 2)])
+        text = f"launch {name} block({column}: {across}, {row}: {down}) "
+        text += f"items({column}: {draft.pick([1, 2, 4])}, {row}: 2, {product.binds[0]}: 8);"
+        options = ("launch block (by name)", "launch items (by name)")
+        draft.advice.append(ScheduleLine(text, name, options))
     return [step]
 
 

@@ -47,11 +47,15 @@ PIPELINES: dict[Callable[[Draft], list[Step]], float] = {
     pipelines.scan_between_maps: 8,
     pipelines.long_filter: 1,
     pipelines.many_axes: 3,
+    pipelines.short_axes: 3,
+    pipelines.long_window: 2,
     pipelines.filtered_texture: 0.7,
     streams.time_loop: 10,
     streams.stencil_chain: 3.5,
     contractions.contraction: 7,
     contractions.tensor_product: 5,
+    contractions.respelt_product: 3,
+    contractions.reduced_product: 3,
 }
 
 SIZES: dict[tuple[str, tuple[int, ...]], float] = {

@@ -12,7 +12,8 @@ _CONSTRUCTS = {
     "border": "; ".join(reads.BORDERS),
     "cast": "explicit; implicit integer to float; to bool; to float; to integer",
     "contraction": "computed operand; gathered operand; sliding operand; min of sums; "
-    "sum of products; " + "; ".join(form.name for form in contractions.FORMS),
+    "sum of products; "
+    + "; ".join([*(form.name for form in contractions.FORMS), *contractions.RESPELLINGS]),
     "contraction by": "; ".join(name for name in reductions.REDUCER_NAMES if name != "any, all"),
     "control": "a value for each iteration; break; for; if; swap; time steps of a stencil; while",
     "fault": "; ".join(faults.FAULTS),
@@ -24,7 +25,8 @@ _CONSTRUCTS = {
     "pipeline": "a scan between maps; a table, then copies of it; chain of stencils; contraction; "
     "filtered texture; large contraction; long filter; permutation of many axes; product of f16; "
     "product of bf16; product of tf32; ragged contraction; row reductions, then a map; "
-    "rows that are read again; time loop; two stencils",
+    "rows that are read again; time loop; two stencils; "
+    "permutation of short axes; long window; a reduction of a contraction",
     "rank": "; ".join(map(str, range(9))),
     "read": "border at any position; broadcast; empty array; flattened; gather; guarded; "
     "lookup table; modular; one position; plain; repeated; reversed; shifted; strided; transposed",

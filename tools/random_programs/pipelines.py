@@ -27,6 +27,12 @@ SCANS: dict[tuple[tuple[int, ...], int], float] = {
     ((2500, 4096, 9001), 6): 3,
     ((20_000, 32_768, 65_537), 1): 1.5,
 }
+# The lengths of each axis, and the taps along the last ones.
+WINDOWS: dict[tuple[tuple[tuple[int, ...], ...], tuple[int, ...]], float] = {
+    (((100, 6200),), (65,)): 2,
+    (((3, 7), (33, 900)), (70,)): 1,
+    (((5, 35), (19, 70)), (17, 16)): 2,
+}
 
 
 def _with_batch(draft: Draft, shape: Shape) -> Shape:
@@ -235,6 +241,46 @@ def many_axes(draft: Draft) -> list[Step]:
         value = operations.arithmetic("+", value, scope.draw(kind), exact=True)
     step = define(draft, shape, indices, value, "map")
     draft.index_names[step.defines[0]] = ["batch", *names(dict.fromkeys([point[-1], indices[-1]]))]
+    return [step]
+
+
+def short_axes(draft: Draft) -> list[Step]:
+    """A permutation of channels and other short axes among long ones."""
+    draft.note("pipeline: permutation of short axes")
+    axes = [draft.new_size((2, 3, 4, 5, 7, 33)) for _ in range(draft.pick([1, 1, 2]))]
+    axes += [draft.new_size((9, 32, 70, 131)), *([draft.new_size((3, 16, 21))] * draft.chance(0.7))]
+    kind = draft.number_kind()
+    source = draft.parameter(tuple(draft.shuffled(axes)), draft.input_facts(kind))
+    draft.uses[source.name].add("transposed")
+    shape = tuple(draft.shuffled(axes))
+    scope, indices = top_scope(draft).shallow().over(shape)
+    point = [scope.indices_over(axis)[0] for axis in source.shape]
+    step = define(draft, shape, indices, reductions.operand(scope, source, point, kind), "map")
+    draft.leave_unscheduled(source.name, step.defines[0], chance=0.6)
+    return [step]
+
+
+def long_window(draft: Draft) -> list[Step]:
+    """Too many taps to unroll. It takes symbolic sizes, or 6,144 points on 16 multiprocessors."""
+    draft.note("pipeline: long window")
+    lengths, taps = draft.weighted(WINDOWS)
+    shape, kind = tuple(draft.new_size(one) for one in lengths), draft.number_kind()
+    source = draft.parameter(shape, draft.input_facts(kind))
+    weights = draft.parameter(tuple(map(fixed, taps)), draft.input_facts(kind))
+    scope, indices = Scope(draft, depth=1).over(shape)
+    inner, terms = scope.over(weights.shape)
+    draft.work += 4 * inner.repeats
+    at = names(indices)
+    for back, term in enumerate(reversed(terms), 1):
+        at[-back] += f" {draft.pick('++-')} ({term.name} - {term.count // 2})"
+    value = reads.bordered(source, reads.choose_border(scope, source), joined(at))
+    weight = reductions.operand(inner, weights, terms, kind)
+    domain = reductions.Domain(inner, terms, code(ranges(terms)), draft.volume(weights.shape))
+    total = reductions.reduce_pairs(
+        domain, reads.adapted(inner, value, kind), weight, kind, "reduce"
+    )
+    step = define(draft, shape, indices, total, "reduction")
+    draft.leave_unscheduled(source.name, weights.name, step.defines[0], chance=0.6)
     return [step]
 
 

@@ -126,7 +126,11 @@ VARIANTS: dict[str, dict[str, Test]] = {
         "merged axes": _MERGED,
     },
     "row reduction": _KEPT,
-    "transpose": {"merged axes": _MERGED},
+    "transpose": {
+        "merged axes": _MERGED,
+        "a computed stage": _has("computed in shared memory"),
+        "a short side": _is_thin,
+    },
     "streamed stencil": {
         **{f"rank {rank}": _has_rank(rank) for rank in (1, 2, 3)},
         "rank 1, inner tiles": lambda k: len(k.indices) == 1 and _has_inner_tile(k),
@@ -147,6 +151,9 @@ VARIANTS: dict[str, dict[str, Test]] = {
         "thin": _is_thin,
         "several tiles": _has_several_tiles,
         "merged axes": _MERGED,
+        "folded columns": _has("fold along"),
+        "a sliding window": _has(r"run\([^)]*: [37]\b"),
+        "parts of a batch": _has("%part_"),
         "another combiner": _has(r"= reduce (?!sum)"),
     },
     "contraction on tensor cores": {

@@ -62,7 +62,7 @@ def ragged_range(scope: Scope, index: Index) -> Code:
     axis = index.extent
     if scope.draft.chance(0.5):
         return code(f"{index.name} in $ % ({axis} + 1)..$ % ({axis} + 1)", start, end)
-    return code(f"{index.name} in max(i64($) % 9 - 2, 0)..{axis} - $ % 3", start, end)
+    return code(f"{index.name} in max(i64($) % 9 - 2, 0)..{axis} - i64($ % 3)", start, end)
 
 
 def ragged_along(scope: Scope, axis: Extent) -> Domain:
