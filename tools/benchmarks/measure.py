@@ -12,11 +12,11 @@ from torch import Tensor
 
 from benchmarks import libraries, offline
 from benchmarks.checks import difference
-from benchmarks.peers import as_tuple
+from benchmarks.peers import Prepared, as_tuple
 from benchmarks.results import Machine, Row
 from benchmarks.session import HeddleError, Session
 from benchmarks.settings import Settings
-from benchmarks.timing import median_ms, time_with_events, torch_timer
+from benchmarks.timing import median_ms, medians_ms, time_with_events, torch_timer
 from benchmarks.workload import Random, Workload
 from benchmarks.workloads import WORKLOADS
 
@@ -74,9 +74,10 @@ def differences(
 
 def time_peers(
     workload: Workload, inputs: Sequence[Tensor], settings: Settings, row: Row
-) -> Sequence[Tensor]:
-    """Returns the results of the first peer that works."""
+) -> tuple[Sequence[Tensor], dict[str, Prepared]]:
+    """Returns the results of the first peer that works, and the fastest peer by its name."""
     expected: Sequence[Tensor] = ()
+    fastest: dict[str, Prepared] = {}
     for peer in settings.peers_of(workload):
         try:
             prepared = peer.prepare(inputs)
@@ -85,24 +86,38 @@ def time_peers(
             elif text := differences(workload, inputs, prepared.results, expected):
                 row.notes.append(f"{peer.name} disagrees with the first peer: {text}")
             row.peer_ms[peer.name] = median_ms(prepared.call, prepared.timer)
+            if row.peer_ms[peer.name] == row.best_peer_ms:
+                fastest = {peer.name: prepared}
         except Exception as error:  # Any library may fail in any way; the others still count.
             row.notes.append(f"{peer.name} failed: {summarise(error)}")
     if settings.peers_of(workload) and not row.peer_ms:
         row.failure = "no peer ran"
-    return expected
+    return expected, fastest
 
 
-def time_offline_builds(
+def prepare_offline_builds(
     workload: Workload, inputs: Mapping[str, Tensor], jit: Sequence[Tensor], folder: Path, row: Row
-) -> None:
+) -> dict[str, Prepared]:
+    builds = {}
     for kind in libraries.KINDS:
         try:
             prepared = offline.prepare(workload, inputs, jit, folder, kind)
             if text := differences(workload, list(inputs.values()), prepared.results, jit):
                 raise libraries.OfflineError(f"it disagrees with the JIT: {text}")
-            row.offline_ms[kind] = median_ms(prepared.call, prepared.timer)
+            builds[kind] = prepared
         except (libraries.OfflineError, OSError) as error:
             row.failure = f"the {kind} build failed: {error}"
+    return builds
+
+
+def time_in_turns(
+    session: Session, peers: Mapping[str, Prepared], builds: Mapping[str, Prepared], row: Row
+) -> None:
+    others = {name: (one.call, one.timer) for name, one in {**peers, **builds}.items()}
+    times = medians_ms({"Heddle": (session.launch, time_with_events), **others})
+    row.heddle_ms = times["Heddle"]
+    row.peer_ms |= {name: times[name] for name in peers}
+    row.offline_ms |= {kind: times[kind] for kind in builds}
 
 
 def note_conditions(workload: Workload, settings: Settings, row: Row) -> None:
@@ -118,21 +133,22 @@ def measure_contenders(workload: Workload, settings: Settings, row: Row) -> None
     torch.manual_seed(0)
     inputs = workload.inputs(Random(settings.rehearsal))
     arrays = list(inputs.values())
-    expected = time_peers(workload, arrays, settings, row) or as_tuple(workload.reference(*arrays))
+    expected, fastest = time_peers(workload, arrays, settings, row)
+    expected = expected or as_tuple(workload.reference(*arrays))
     row.least_bytes = sum(array.nbytes for array in [*arrays, *expected])
     note_conditions(workload, settings, row)
 
     with contextlib.closing(Session(workload, inputs, settings)) as session:
         session.launch()
-        session.results()  # Reports a fault at once.
-        if not settings.rehearsal:  # The simulator gives no time.
-            row.heddle_ms = median_ms(session.launch, time_with_events)
         results = session.results()
-        if text := differences(workload, arrays, results, expected):
-            raise HeddleError(f"wrong result: {text}")
+        builds = {}
         if settings.offline_folder and settings.builds_offline(workload):
             folder = settings.offline_folder / workload.name
-            time_offline_builds(workload, inputs, results, folder, row)
+            builds = prepare_offline_builds(workload, inputs, results, folder, row)
+        if not settings.rehearsal:  # The simulator gives no time.
+            time_in_turns(session, fastest, builds, row)
+        if text := differences(workload, arrays, session.results(), expected):
+            raise HeddleError(f"wrong result: {text}")
         if settings.tune_seconds:
             row.tuning = session.tune(settings.tune_seconds)
             if text := differences(workload, arrays, session.results(), expected):

@@ -2,7 +2,7 @@
 
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import torch
 
@@ -48,9 +48,21 @@ def torch_timer(tensor: torch.Tensor) -> BatchTimer:
     return time_with_events if tensor.is_cuda else clock_timer(lambda result: None)
 
 
-def median_ms(call: Call, time_batch: BatchTimer) -> float:
+def calls_in_a_batch(call: Call, time_batch: BatchTimer) -> int:
     time_batch(call, 1)  # The allocator grows here, which would spoil the estimate.
     estimate = time_batch(call, 1)
-    count = min(max(round(BATCH_MS / estimate), 1), MOST_CALLS)
-    time_batch(call, count)  # Lets the clocks settle.
-    return statistics.median(time_batch(call, count) / count for _ in range(BATCHES))
+    return min(max(round(BATCH_MS / estimate), 1), MOST_CALLS)
+
+
+def medians_ms(contenders: Mapping[str, tuple[Call, BatchTimer]]) -> dict[str, float]:
+    """They take turns, since a GPU under load lowers its clocks as it goes on."""
+    counts = {name: calls_in_a_batch(*contender) for name, contender in contenders.items()}
+    times: dict[str, list[float]] = {name: [] for name in contenders}
+    for _ in range(1 + BATCHES):  # The first round lets the clocks settle.
+        for name, (call, time_batch) in contenders.items():
+            times[name].append(time_batch(call, counts[name]) / counts[name])
+    return {name: statistics.median(own[1:]) for name, own in times.items()}
+
+
+def median_ms(call: Call, time_batch: BatchTimer) -> float:
+    return medians_ms({"": (call, time_batch)})[""]

@@ -1,6 +1,6 @@
 """Awkward shapes, types and data, on which memory-bound work must not fall off a cliff."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor
@@ -12,7 +12,7 @@ from benchmarks.workloads.streaming import softmax
 
 ELEMENTS = 2**27
 ROW_LENGTHS = [3, 32, 100, 1000, 4097, 50257, 2**22]
-ODD_EXTENTS = {"a": 63, "b": 129, "c": 127, "d": 131}
+ODD_EXTENTS = (63, 129, 127, 131)
 ROW_PROGRAMS: dict[str, Callable[[Tensor], Tensor]] = {
     "row_sum": lambda x: x.sum(1),
     "column_sum": lambda x: x.sum(0),
@@ -57,13 +57,13 @@ def softmax_of(cols: int) -> Workload:
     )
 
 
-def permutation(axes: str) -> Workload:
+def permutation(axes: str, shape: Sequence[int], suffix: str = "") -> Workload:
     return Workload(
-        name=f"permute_{axes}",
+        name=f"permute_{axes}{suffix}",
         entry=f"permute_{axes}",
-        sizes=" x ".join(map(str, ODD_EXTENTS.values())),
-        extents=ODD_EXTENTS,
-        inputs=lambda random: {"x": random.uniform(*ODD_EXTENTS.values())},
+        sizes=" x ".join(map(str, shape)),
+        extents=dict(zip("abcd", shape, strict=True)),
+        inputs=lambda random: {"x": random.uniform(*shape)},
         results=["y"],
         reference=lambda x: x.permute(*map(int, axes)).contiguous(),
         check=exact,
@@ -122,8 +122,12 @@ SCATTERS = [("bins_i64", 256, 2**27), ("bins_f32", 256, 2**27), ("bins_global", 
 WORKLOADS = [
     *(along_rows(program, cols) for program in ROW_PROGRAMS for cols in ROW_LENGTHS),
     *(softmax_of(cols) for cols in ROW_LENGTHS[:-1]),
-    permutation("3210"),
-    permutation("0213"),
+    *(permutation(axes, ODD_EXTENTS) for axes in ("3210", "0213", "0132", "1302")),
+    permutation("3210", (33, 257, 127, 125), "_33"),
+    permutation("3210", (5, 2049, 1869, 7), "_short"),
+    permutation("0213", (3, 3861, 3863, 3), "_short"),
+    permutation("0312", (45, 999, 995, 3)),
+    permutation("0231", (45, 3, 999, 995)),
     *(map_of(name, odd=False) for name in ("u8", "f16", "f64")),
     *(map_of(name, odd=True) for name in ("u8", "f16", "f32", "f64")),
     *(scatter(*shape, equal) for shape in SCATTERS for equal in (False, True)),

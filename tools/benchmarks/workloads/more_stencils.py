@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from benchmarks.checks import exact, within
-from benchmarks.peers import autotuned, compiled, repeated
+from benchmarks.peers import autotuned, compiled, eager, repeated
 from benchmarks.workload import Random, Workload
 from benchmarks.workloads import stencils
 from benchmarks.workloads.stencils import SIDE, Clamped, add_up
@@ -86,6 +86,30 @@ def top_hat(img: Tensor) -> Tensor:
     return img - extreme_of_square(extreme_of_square(img, torch.minimum), torch.maximum)
 
 
+def long_filter(name: str, shape: dict[str, int], side: int) -> Workload:
+    """Too many taps to unroll, under a border of zeros."""
+    convolve = torch.conv1d if len(shape) == 1 else torch.conv2d
+
+    def reference(x: Tensor, taps: Tensor) -> Tensor:
+        return convolve(x[None, None], taps[None, None], padding=side // 2)[0, 0]
+
+    return Workload(
+        name=name,
+        entry=name,
+        sizes=" x ".join(map(str, shape.values())),
+        extents=shape,
+        inputs=lambda random: {
+            "x": random.integers(-8, 9, torch.float32, *shape.values()),
+            "taps": torch.randint(-8, 9, [side] * len(shape), device=random.device).float(),
+        },
+        results=["y"],
+        reference=reference,
+        peers=[eager(reference, "cuDNN")],
+        check=within(of_largest=1e-5),
+        target=0,
+    )
+
+
 WORKLOADS = [
     *map(one_less, stencils.WORKLOADS),
     Workload(
@@ -142,4 +166,6 @@ WORKLOADS = [
         check=exact,
         target=2,
     ),
+    long_filter("filter_257", {"n": 2**24}, 257),
+    long_filter("box_21", {"h": 4096, "w": 4096}, 21),
 ]

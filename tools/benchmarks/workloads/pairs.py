@@ -152,6 +152,30 @@ def product(name: str, target: float, extents: dict[str, int], **operands: str) 
     )
 
 
+def thin(name: str, m: int, k: int, n: int) -> Workload:
+    """Memory limits these, so their share of the copy's speed says most."""
+    workload = product(name, 0.9, {"m": m, "k": k, "n": n}, a="m k", b="k n")
+    return replace(workload, entry="", example="matmul")
+
+
+def nearest_in(dim: int, n: int) -> Workload:
+    """With rows too long for registers. The peer multiplies matrices, which is half the work."""
+    return replace(
+        next(workload for workload in WORKLOADS if workload.name == "nearest"),
+        name=f"nearest_{dim}",
+        example="nearest",
+        sizes=f"{n} points, 256 centres, dim {dim}",
+        extents={"n": n, "dim": dim, "k": 256},
+        inputs=lambda random: {
+            "points": random.uniform(n, dim) / 4,
+            "centres": random.uniform(256, dim) / 4,
+        },
+        peers=[compiled(nearest_by_product, "product")],
+        target=0,
+        h100_peer_ms=None,
+    )
+
+
 BATCHES = {"batches": 512, "m": 128, "k": 128, "n": 128}
 OTHER_SHAPES = [
     replace(
@@ -162,4 +186,10 @@ OTHER_SHAPES = [
     product("batched_matmul", 0.7, BATCHES, a="batches m k", b="batches k n"),
     product("matrix_vector", 0.9, {"m": 16384, "k": 16384}, a="m k", x="k"),
     product("vector_matrix", 0.9, {"k": 16384, "n": 16384}, x="k", b="k n"),
+    thin("4_columns", 16384, 16384, 4),
+    thin("16_columns", 16384, 16384, 16),
+    thin("4_rows", 4, 16384, 16384),
+    thin("16_rows", 16, 16384, 16384),
+    thin("tall", 2**22, 64, 8),
+    nearest_in(128, 2**19),
 ]
