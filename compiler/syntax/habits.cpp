@@ -43,6 +43,9 @@ std::string Parser::habit_fix() const {
   if (peek().is("(") && behind(2).is(".")) {
     return fmt::format("there are no methods or modules; write '{}(x)'", behind(1).text());
   }
+  if (peek().is("=") && behind(1).text() == "axis") {
+    return "name the axis by an index, as in 'let s[j < w] = sum(a[i, j] for i < h);'";
+  }
   if (peek().is("=") && (behind(2).is(",") || behind(2).is("("))) {
     return "arguments go by position, and '==' compares";
   }
@@ -73,8 +76,10 @@ void Parser::fail_statement() {
   if (first.text() == "continue") {
     fail(first.location, "there is no 'continue'", "put the rest of the loop's body in an 'if'");
   }
-  if (first.text() == "print") {
-    fail(first.location, "'print' is an expression", "write 'let shown = print(\"label\", x);'");
+  if (first.text() == "print" || first.text() == "printf") {
+    fail(first.location,
+         first.text() == "print" ? "'print' is an expression" : "there is no 'printf'",
+         "write 'let shown = print(\"label\", x);'");
   }
   if (first.kind != Token::Kind::symbol && peek(1).kind == Token::Kind::name &&
       (peek(2).is("=") || peek(2).is(";") || peek(2).is("["))) {

@@ -156,7 +156,11 @@ TargetSubscript Parser::parse_target_subscript() {
 }
 
 For Parser::parse_for() {
-  if (peek().is("(")) fail_expecting("an index", "write 'for i < n {' or 'for i in a..b {'");
+  if (peek().is("(")) {
+    fail_expecting("an index",
+                   "'y[i] = ...;' needs no loop, and runs for every i at once; for steps in "
+                   "sequence, write 'for t < n {'");
+  }
   For loop{.range = parse_range()};
   loop.body = parse_body();
   return loop;
