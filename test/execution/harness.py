@@ -322,6 +322,14 @@ def execute(command, folder, environment):
     )
 
 
+def output_of(*command):
+    """Of a command that must succeed."""
+    run = execute(command, None, {})
+    if run.returncode != 0:
+        raise AssertionError(f"{command} gave status {run.returncode}:\n{run.stderr}")
+    return run.stdout
+
+
 def printed_lines(run):
     """Standard output, without compute-sanitizer's own lines."""
     return {line for line in run.stdout.splitlines() if not line.startswith("=========")}

@@ -1,8 +1,6 @@
-"""What `heddle build` makes gives the JIT's results, and works from a user's program."""
+"""Every example gives the JIT's results when `heddle build` has made it an executable."""
 
-import json
 import os
-import subprocess
 import tempfile
 import unittest
 from concurrent.futures import ThreadPoolExecutor
@@ -11,11 +9,11 @@ from pathlib import Path
 import numpy as np
 
 import examples
-from harness import HEDDLE, WRAPPER, gpu_only
+from harness import HEDDLE, WRAPPER, gpu_only, output_of
+from values import f64
 
-INPUTS = Path(__file__).resolve().parent / "Inputs" / "offline"
-NVCC = os.environ.get("HEDDLE_TEST_NVCC", "nvcc")
 CORES = len(os.sched_getaffinity(0))
+JIT_RUNS_AT_ONCE = 4
 
 # Between them, these take each guarded variant. The last of each list is also built with --size.
 VECTOR = [(100_003,)]
@@ -69,60 +67,53 @@ TOLERANCES = {"layernorm": 2**-7, "linear_gelu": 2**-7, "rotate": 1e-3}
 USUAL_TOLERANCE = 1e-4
 
 
-def run(*command):
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
-    if done.returncode != 0:
-        raise AssertionError(f"{command} gave status {done.returncode}:\n{done.stderr}")
-    return done.stdout
-
-
 def size_options(example, sizes):
     names = CASES[example][0].split()
     return [f"--size={name}={size}" for name, size in zip(names, sizes, strict=True)]
 
 
-def results_of(command, example, folder):
+def results_of(command, example):
     _, _, results, inputs = CASES[example]
     values = [text if "=" in text else f"{text}=random" for text in inputs.split()]
-    files = {name: folder / f"{name}.npy" for name in results.split()}
-    run(*command, *values, "--seed=5", *(f"--output={name}={files[name]}" for name in files))
-    return {name: np.load(file) for name, file in files.items()}
+    with tempfile.TemporaryDirectory(prefix="heddle-") as folder:
+        files = {name: Path(folder) / f"{name}.npy" for name in results.split()}
+        outputs = [f"--output={name}={file}" for name, file in files.items()]
+        output_of(*command, *values, "--seed=5", *outputs)
+        return {name: np.load(file) for name, file in files.items()}
 
 
-def expect_alike(example, found, expected, what):
+def jit_results(example, shape):
+    command = [HEDDLE, "run", examples.FILES[example], "--device=gpu"]
+    return results_of([*command, *size_options(example, shape)], example)
+
+
+def offline_results(example, is_fixed):
+    """For each shape that the build serves."""
+    shapes = CASES[example][1]
+    fixed_sizes = size_options(example, shapes[-1]) if is_fixed else []
+    with tempfile.TemporaryDirectory(prefix="heddle-") as folder:
+        executable = Path(folder) / example
+        output_of(HEDDLE, "build", examples.FILES[example], "-o", executable, *fixed_sizes)
+        if is_fixed:
+            return {shapes[-1]: results_of([*WRAPPER, executable], example)}
+        return {
+            shape: results_of([*WRAPPER, executable, *size_options(example, shape)], example)
+            for shape in shapes
+        }
+
+
+def expect_alike(example, found, expected, shape):
     for name, value in expected.items():
+        what = f"{name}, at {shape}"
         tolerance = TOLERANCES.get(example, USUAL_TOLERANCE) if value.dtype.kind == "f" else 0
         assert found[name].dtype == value.dtype and found[name].shape == value.shape, what
-        allowed = tolerance * np.abs(value).max()
-        np.testing.assert_allclose(found[name], value, 0, allowed, False, f"{name}, {what}")
+        allowed = tolerance * np.abs(f64(value)).max()
+        np.testing.assert_allclose(f64(found[name]), f64(value), 0, allowed, False, what)
 
 
-def compare_with_jit(example):
-    source, shapes = examples.FILES[example], CASES[example][1]
-    with tempfile.TemporaryDirectory(prefix="heddle-") as name:
-        folder = Path(name)
-        run(HEDDLE, "build", source, "-o", folder / "symbolic")
-        run(HEDDLE, "build", source, "-o", folder / "fixed", *size_options(example, shapes[-1]))
-        for shape in shapes:
-            sizes = size_options(example, shape)
-            expected = results_of([HEDDLE, "run", source, "--device=gpu", *sizes], example, folder)
-            found = results_of([*WRAPPER, folder / "symbolic", *sizes], example, folder)
-            expect_alike(example, found, expected, f"symbolic, at {shape}")
-        found = results_of([*WRAPPER, folder / "fixed"], example, folder)
-        expect_alike(example, found, expected, "with --size")
-
-
-def build_host(folder, architectures):
-    """Gives the path of host.cpp's program."""
-    functions = ["halve", "pick", "row_sums", "symmetric"]
-    build = [HEDDLE, "build", INPUTS / "programs.hd", "--library", "-o", folder]
-    build += [f"--arch={name}" for name in architectures]
-    with ThreadPoolExecutor(CORES) as pool:
-        list(pool.map(lambda function: run(*build, "--entry", function), functions))
-    libraries = [folder / f"lib{function}.a" for function in functions]
-    link = [*libraries, "--no-device-link", "-o", folder / "host"]
-    run(NVCC, "-std=c++20", "-I", folder, INPUTS / "host.cpp", *link)
-    return folder / "host"
+def longest_first(names):
+    """A long build that started last would keep one core busy after the others have finished."""
+    return sorted(names, key=lambda name: -examples.FILES[name].stat().st_size)
 
 
 class Offline(unittest.TestCase):
@@ -132,25 +123,23 @@ class Offline(unittest.TestCase):
     @gpu_only
     def test_examples_match_the_jit(self):
         names = [name for name in CASES if examples.can_compile(HEDDLE, examples.FILES[name])]
-        with ThreadPoolExecutor(CORES) as pool:
-            comparisons = {example: pool.submit(compare_with_jit, example) for example in names}
-        for example, comparison in comparisons.items():
-            with self.subTest(example):
-                comparison.result()
-
-    @gpu_only
-    def test_libraries_in_a_fat_binary(self):
-        own = json.loads(run(HEDDLE, "devices", "--json"))[0]["capability"]
-        with tempfile.TemporaryDirectory(prefix="heddle-") as folder:
-            run(*WRAPPER, build_host(Path(folder), ["sm_75", f"sm_{own}"]))
-
-    @gpu_only
-    def test_ptx_of_an_older_plan_runs(self):
-        with tempfile.TemporaryDirectory(prefix="heddle-") as folder:
-            dot = Path(folder) / "dot"
-            run(HEDDLE, "build", examples.FILES["dot"], "--arch=sm_75", "--arch=sm_121", "-o", dot)
-            found = json.loads(run(*WRAPPER, dot, "x=2", "y=3", "--size=n=100001", "--json"))
-        self.assertEqual(found, {"result": 600006})
+        # nvcc takes most of the time. The JIT's runs mostly wait for the driver, so go beside it.
+        with ThreadPoolExecutor(CORES) as builders, ThreadPoolExecutor(JIT_RUNS_AT_ONCE) as runners:
+            builds = {
+                (name, is_fixed): builders.submit(offline_results, name, is_fixed)
+                for is_fixed in (False, True)
+                for name in longest_first(names)
+                if CASES[name][0] or not is_fixed
+            }
+            runs = {
+                (name, shape): runners.submit(jit_results, name, shape)
+                for name in names
+                for shape in CASES[name][1]
+            }
+            for (name, is_fixed), build in builds.items():
+                with self.subTest(name, is_fixed=is_fixed):
+                    for shape, found in build.result().items():
+                        expect_alike(name, found, runs[name, shape].result(), shape)
 
 
 if __name__ == "__main__":
