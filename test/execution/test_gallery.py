@@ -157,10 +157,10 @@ class KMeans(unittest.TestCase):
 
     def test_posterize(self):
         photo = PHOTO[::3, ::3]
-        centres, label, _ = lloyd(photo.reshape(-1, 3), 3)
+        centres, label, rounds = lloyd(photo.reshape(-1, 3), 3)
         palette = u8(np.rint(centres))
         example("learning/kmeans").on(photo=photo, k=3).only_for_these_sizes().gives(
-            out=palette[label].reshape(photo.shape), palette=palette
+            out=palette[label].reshape(photo.shape), palette=palette, rounds=rounds
         )
 
 

@@ -40,7 +40,7 @@ CASES = {
     "heat3d": ("d h w", PRODUCTS, "u", "start steps=5"),
     "hello": ("", [()], "thread", ""),
     "histogram": ("n", VECTOR, "counts", "x"),
-    "kmeans": ("h w k", [(68, 48, 3)], "out palette", "photo limit=2"),
+    "kmeans": ("h w k", [(68, 48, 3)], "out palette rounds", "photo limit=2"),
     "layernorm": ("rows cols", IMAGES, "y", "x gain bias"),
     "linear_gelu": ("m k n", PRODUCTS, "y", "x weight bias"),
     "luma": ("", [()], "result", "pixel=[200,100,50]"),
