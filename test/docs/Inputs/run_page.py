@@ -1,8 +1,14 @@
-"""Follows a page of the docs, in an empty folder: run_page.py HEDDLE PAGE.
+"""Follows a page of the docs, in a folder that stands for the repository's root.
+
+run_page.py HEDDLE PAGE...
 
 A `heddle` block is saved under the name in its first line. In a `console` block, each line after
 `$ ` is run, and must print what follows it, apart from white space and notes. `...` matches any
 text. A command must fail if an error is listed, and else succeed.
+
+A block of no kind must compile if it defines a function, or schedules an example. The lines of an
+`sh` block must succeed, up to the first that needs more than Heddle and a CPU. An example is a
+page too, whose commands are in its comments.
 """
 
 import os
@@ -10,7 +16,12 @@ import re
 import subprocess
 import sys
 import tempfile
+from itertools import takewhile
 from pathlib import Path
+
+from execution import examples
+
+NEEDS_ONLY_HEDDLE = re.compile(r"(build/bin/)?heddle (run|emit|explain|check) ")
 
 
 def squeezed(text):
@@ -39,26 +50,53 @@ def check(command, listing, folder):
         )
 
 
-def follow(page, folder):
+def commands_for(kind, text, folder):
+    """Gives each command of a block with its listing, and saves the files that they need."""
+    if kind == "heddle":
+        (folder / re.match(r"// (\S+)\n", text)[1]).write_text(text, encoding="utf-8")
+    elif kind == "console":
+        for entry in re.split(r"^\$ ", text, flags=re.MULTILINE)[1:]:
+            command, _, listing = entry.partition("\n")
+            yield command, listing
+    elif kind == "sh":
+        for command in takewhile(NEEDS_ONLY_HEDDLE.match, text.splitlines()):
+            yield command, "..."
+    elif kind == "":
+        (folder / "block.hd").write_text(text, encoding="utf-8")
+        if scheduled := re.match(r"schedule (\w+)", text):
+            example = examples.FILES[scheduled[1]].relative_to(examples.FOLDER.parent)
+            yield f"heddle emit {example} --schedule block.hd -o block.cu", ""
+        elif re.search(r"^fn ", text, re.MULTILINE) and not re.match(r'import ".*\.cuh"', text):
+            yield "heddle check block.hd", ""
+
+
+def blocks_of(page):
+    text = page.read_text(encoding="utf-8")
+    if page.suffix == ".hd":
+        return [("sh", line) for line in re.findall(r"^//   (heddle .*)", text, re.MULTILINE)]
+    return re.findall(r"^```(\w*)\n(.*?)^```$", text, re.MULTILINE | re.DOTALL)
+
+
+def follow(page, heddle, folder):
     """Gives the number of commands that it ran."""
+    (folder / examples.FOLDER.name).symlink_to(examples.FOLDER)
+    (folder / "build").mkdir()
+    (folder / "build" / "bin").symlink_to(heddle.parent)
     count = 0
-    for kind, text in re.findall(r"^```(\w*)\n(.*?)^```$", page, re.MULTILINE | re.DOTALL):
-        if kind == "heddle":
-            (folder / re.match(r"// (\S+)\n", text)[1]).write_text(text, encoding="utf-8")
-        elif kind == "console":
-            for entry in re.split(r"^\$ ", text, flags=re.MULTILINE)[1:]:
-                command, _, listing = entry.partition("\n")
-                check(command, listing, folder)
-                count += 1
+    for kind, text in blocks_of(page):
+        for command, listing in commands_for(kind, text, folder):
+            check(command, listing, folder)
+            count += 1
     return count
 
 
 def main():
-    heddle, page = map(Path, sys.argv[1:])
-    os.environ["PATH"] = os.pathsep.join([str(heddle.resolve().parent), os.environ["PATH"]])
-    with tempfile.TemporaryDirectory(prefix="heddle-") as folder:
-        if follow(page.read_text(encoding="utf-8"), Path(folder)) == 0:
-            sys.exit(f"{page} has no commands")
+    heddle, *pages = (Path(word).resolve() for word in sys.argv[1:])
+    os.environ["PATH"] = os.pathsep.join([str(heddle.parent), os.environ["PATH"]])
+    for page in pages:
+        with tempfile.TemporaryDirectory(prefix="heddle-") as folder:
+            if follow(page, heddle, Path(folder)) == 0:
+                sys.exit(f"{page} has no commands")
 
 
 if __name__ == "__main__":
