@@ -1,1 +1,1 @@
-heddle_library(emit SOURCES device_headers.cpp emit.cpp names.cpp printer.cpp USES heddle_lower)
+heddle_library(emit SOURCES device_headers.cpp emit.cpp names.cpp printer.cpp quote.cpp USES heddle_lower)

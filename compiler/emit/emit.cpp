@@ -5,48 +5,20 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <filesystem>
 #include <iterator>
 
 #include "emit/device_headers.hpp"
 #include "emit/printer.hpp"
-#include "ir/walk.hpp"
+#include "emit/quote.hpp"
 
 namespace heddle::emit {
 namespace {
 
-std::string file_name(const SourceFile& file) {
-  return std::filesystem::path(file.name()).filename().string();
-}
-
-/// The statements that a kernel was made from.
-void quote_source(const ir::Op& kernel, Printer& printer) {
-  constexpr std::size_t kMostLines = 16;
-  constexpr std::size_t kWidestLine = 110;
-  std::map<std::pair<std::string, int>, const SourceFile*> lines;
-  const auto add = [&](const ir::Op& op) {
-    const Location& location = op.location;
-    for (int line = location.line();
-         line <= location.file->line_at(location.end) && lines.size() <= kMostLines; ++line) {
-      lines[{location.file->name(), line}] = location.file;
-    }
-  };
-  add(kernel);
-  ir::walk(*kernel.body, add);
-
-  const SourceFile* current = nullptr;
-  for (const auto& [place, file] : lines) {
-    if (file != std::exchange(current, file)) printer.comment(file_name(*file));
-    printer.comment(fmt::format("{:>4} | {}", place.second,
-                                file->line_text(place.second).substr(0, kWidestLine)));
-  }
-  if (lines.size() > kMostLines) printer.comment("     | ...");
-}
-
 /// `qualifiers` go before `__global__`.
-void print_kernel(const lower::Kernel& kernel, std::string_view qualifiers, Printer& printer) {
+void print_kernel(const lower::Kernel& kernel, const ir::Function& function,
+                  std::string_view qualifiers, Printer& printer) {
   const plan::Kernel& plan = *kernel.plan;
-  quote_source(*plan.op, printer);
+  for (const std::string& line : quote_source(*plan.op, function)) printer.comment(line);
   printer.comment(
       fmt::format("Plan: {}; {}", describe_strategy(plan.mapping), describe_launch(plan)));
   std::vector<lower::VariablePtr> parameters;
@@ -128,7 +100,7 @@ Cuda emit_cuda(const lower::Lowered& lowered, bool has_line_info) {
   for (const lower::Kernel& kernel : lowered.kernels)
     cuda.kernel_names.push_back(printer.names.declare(*kernel.name));
   for (const lower::Kernel& kernel : lowered.kernels)
-    print_kernel(kernel, "extern \"C\" ", printer);
+    print_kernel(kernel, plan.function, "extern \"C\" ", printer);
   const std::string kernels = printer.take();
   print_launcher(lowered, printer);
   const std::string launcher = printer.take();
@@ -160,7 +132,7 @@ Section emit_section(const lower::Lowered& lowered, std::string_view device_cond
   }
   for (const lower::Kernel& kernel : lowered.kernels) printer.names.declare(*kernel.name);
   for (const lower::Kernel& kernel : lowered.kernels) {
-    print_kernel(kernel, "", printer);
+    print_kernel(kernel, plan.function, "", printer);
     section.text += with_body_only_if(printer.take(), device_condition);
   }
   const lower::Launcher launcher = lower::lower_launcher(lowered, false);

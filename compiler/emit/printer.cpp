@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 #include <map>
+#include <optional>
 
 #include "ir/ir.hpp"
 
@@ -18,6 +20,7 @@ using lower::Statement;
 using lower::Variable;
 
 constexpr std::size_t kLineWidth = 100;
+constexpr std::string_view kContinuation = "    ";
 constexpr int kSelectPrecedence = 1;
 constexpr int kUnaryPrecedence = 12;
 constexpr int kPostfixPrecedence = 13;
@@ -44,6 +47,12 @@ std::string type_name(DType type) {
   }
 }
 
+/// Whether a number is more likely a mask, a multiplier or a bound than an amount.
+bool reads_better_in_hex(DType type, ir::Wide value) {
+  const ir::Wide least = ir::Wide{1} << (is_signed_integer(type) ? 48 : 16);
+  return value >= least && value % 1000 != 0;
+}
+
 std::string spell_constant(DType type, Scalar value) {
   if (is_float(type)) {
     if (std::isnan(value.real)) return fmt::format("heddle::quiet_nan<{}>()", type_name(type));
@@ -56,7 +65,10 @@ std::string spell_constant(DType type, Scalar value) {
       value.integer == ir::Interval::of(type).least) {
     return fmt::format("({} - 1)", spell_constant(type, {.integer = value.integer + 1}));
   }
-  std::string digits = ir::to_string(type, value);
+  const ir::Wide wide = ir::to_wide(type, value);
+  std::string digits = reads_better_in_hex(type, wide)
+                           ? fmt::format("{:#x}", static_cast<std::uint64_t>(wide))
+                           : ir::to_string(type, value);
   switch (type) {
     case DType::boolean:
     case DType::i32: return digits;
@@ -86,8 +98,33 @@ std::string spell_extents(const std::vector<std::int64_t>& extents, std::size_t 
   return text;
 }
 
-/// The space at which a long line breaks best: in as few brackets as can be, and then late.
+/// How the character at `at` changes the depth of brackets. As operators, `<` and `>` follow a
+/// space.
+int depth_change(std::string_view text, std::size_t at) {
+  const char c = text[at];
+  if (c == '<' || c == '>') {
+    const std::size_t before = text.find_last_not_of("<>", at);
+    if (before == std::string_view::npos || text[before] == ' ') return 0;
+    return c == '<' ? 1 : -1;
+  }
+  return c == '(' || c == '[' || c == '{' ? 1 : c == ')' || c == ']' || c == '}' ? -1 : 0;
+}
+
+/// How tightly the operator that ends with `last` holds its line together. None if it is no
+/// operator.
+std::optional<int> tightness_of(char last) {
+  constexpr std::array<std::string_view, 7> kLoosestFirst = {",;", "?", ":", "|", "&", "=+-", "*/"};
+  for (std::size_t rank = 0; rank < kLoosestFirst.size(); ++rank) {
+    if (kLoosestFirst[rank].find(last) != std::string_view::npos) return static_cast<int>(rank);
+  }
+  return std::nullopt;
+}
+
+/// Where a long line breaks best: before a kernel's arguments, or after an `=` whose value then
+/// fits, or else in as few brackets as can be, at the loosest operator, and late.
 std::size_t break_point(std::string_view text, std::size_t room) {
+  constexpr int kBracketCost = 8;
+  constexpr int kEarlyCost = 2 * kBracketCost;
   std::size_t best = std::string_view::npos;
   int best_cost = std::numeric_limits<int>::max();
   int depth = 0;
@@ -98,10 +135,14 @@ std::size_t break_point(std::string_view text, std::size_t room) {
     if (in_string && c == '\\') ++at;
     if (c == '"') in_string = !in_string;
     if (in_string) continue;
-    depth += c == '(' || c == '[' ? 1 : c == ')' || c == ']' ? -1 : 0;
-    const std::size_t rank = std::string_view(",;&|?:=+-*/").find(text[at - 1]);
-    if (c != ' ' || rank == std::string_view::npos) continue;
-    const int cost = 4 * depth + static_cast<int>(rank) / 3 + (at < room / 3 ? 8 : 0);
+    const std::string_view head = text.substr(0, at);
+    const bool rest_fits = kContinuation.size() + text.size() - at <= room;
+    if (head.ends_with(">>>(") || (depth == 0 && head.ends_with(" =") && c == ' ' && rest_fits))
+      return at;
+    depth += depth_change(text, at);
+    const std::optional<int> tightness = c == ' ' ? tightness_of(head.back()) : std::nullopt;
+    if (!tightness) continue;
+    const int cost = kBracketCost * depth + *tightness + (at < room / 3 ? kEarlyCost : 0);
     if (cost <= best_cost) std::tie(best, best_cost) = std::pair(at, cost);
   }
   return best;
@@ -129,8 +170,8 @@ void Printer::line(const std::string& text) {
     const std::size_t at = break_point(rest, kLineWidth - std::min(indent.size(), kLineWidth / 2));
     if (at == std::string_view::npos) break;
     text_ += fmt::format("{}{}\n", indent, rest.substr(0, at));
-    rest.remove_prefix(at + 1);
-    indent = indent_ + "    ";
+    rest.remove_prefix(rest[at] == ' ' ? at + 1 : at);
+    indent = indent_ + std::string(kContinuation);
   }
   text_ += fmt::format("{}{}\n", indent, rest);
 }
@@ -302,7 +343,9 @@ std::string Printer::spell_call(const Node& node) {
                      arguments, spell_list(node.operands, is_method ? 1 : 0));
 }
 
-/// Operators that people confuse get brackets even where C needs none.
+/// Operators that people confuse get brackets even where C needs none. Those in `a && (b && c)`
+/// stay too: without them NVIDIA's compiler makes other machine code, which spills in some
+/// stencils.
 std::string Printer::spell_binary(const Node& node) {
   constexpr int kSums = 10;
   const int own = precedence_of(node);

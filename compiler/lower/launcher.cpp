@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
+#include <set>
+#include <span>
 
 #include "lower/element_code.hpp"
 #include "lower/lowered.hpp"
@@ -21,13 +24,18 @@ Variable object(std::string hint, std::string class_name, DType type = DType::i3
           .class_name = std::move(class_name)};
 }
 
+/// Without the folder, so that the generated file is the same from wherever it is made.
+std::string short_place(const Location& location) {
+  return std::filesystem::path(to_string(location)).filename().string();
+}
+
 /// A site's message, whose numbers go between the strings.
 Exprs message_of(const ir::Site& site, const Exprs& numbers = {}) {
   Exprs parts;
   for (std::size_t at = 0; at < site.parts.size(); ++at) {
     if (at > 0 && !numbers.empty()) parts.push_back(numbers.at(at - 1));
     parts.push_back(
-        string((at == 0 ? to_string(site.location) + ": error: " : "") + site.parts[at]));
+        string((at == 0 ? short_place(site.location) + ": error: " : "") + site.parts[at]));
   }
   return parts;
 }
@@ -50,6 +58,38 @@ const Fetch* first_fetch(const Steps& steps) {
   return nullptr;
 }
 
+using StepSpan = std::span<const Step>;
+
+template <class Action>
+bool is(const Step& step) {
+  return std::holds_alternative<Action>(step.action);
+}
+
+/// Whether the first steps release the array, before anything could write to its buffer.
+bool starts_by_releasing(StepSpan steps, const Value* array) {
+  for (const Step& step : steps) {
+    if (is<Release>(step)) {
+      if (std::get<Release>(step.action).array == array) return true;
+    } else if (!is<Declare>(step) && !is<Assign>(step) && !is<Allocate>(step)) {
+      break;
+    }
+  }
+  return false;
+}
+
+/// The second step, if it gives the values that the first declares their first contents.
+const Assign* initialization_at(StepSpan steps) {
+  if (steps.size() < 2 || !is<Declare>(steps[0]) || !is<Assign>(steps[1])) return nullptr;
+  const Assign& assign = std::get<Assign>(steps[1].action);
+  return assign.to == std::get<Declare>(steps[0].action).values ? &assign : nullptr;
+}
+
+/// The function's end releases everything anyway.
+StepSpan without_last_releases(StepSpan steps) {
+  while (!steps.empty() && is<Release>(steps.back())) steps = steps.first(steps.size() - 1);
+  return steps;
+}
+
 class LauncherWriter {
  public:
   explicit LauncherWriter(const Lowered& lowered)
@@ -63,7 +103,7 @@ class LauncherWriter {
     workspace_ = use(workspace);
     Statements body = code_.nested([&] {
       if (!lowered_.fault_numbers.empty()) declare_faults();
-      write(lowered_.steps);
+      write(without_last_releases(lowered_.steps));
       deliver_results();
       if (faults_) code_.evaluate(method(faults_, "check"));
     });
@@ -164,9 +204,46 @@ class LauncherWriter {
     return arguments;
   }
 
-  void write(const Steps& steps) {
-    for (const Step& step : steps)
-      std::visit([&](const auto& action) { write(action); }, step.action);
+  void write(StepSpan steps) {
+    std::set<const Value*> moved;  // Arrays whose variable has gone on to hold another.
+    for (; !steps.empty(); steps = steps.subspan(1)) {
+      if (const Assign* assign = initialization_at(steps)) {
+        steps = steps.subspan(1);
+        for (std::size_t at = 0; at < assign->to.size(); ++at)
+          initialize(assign->to[at], assign->from[at], steps, moved);
+        continue;
+      }
+      const auto* release = std::get_if<Release>(&steps[0].action);
+      if (release != nullptr &&
+          (moved.contains(release->array) || starts_by_overwriting(steps, release->array)))
+        continue;
+      std::visit([&](const auto& action) { write(action); }, steps[0].action);
+    }
+  }
+
+  /// To share a buffer and release the old share is to leave it where it is: `make_writable` finds
+  /// the same count either way.
+  void initialize(const Value* value, const Value* from, StepSpan next,
+                  std::set<const Value*>& moved) {
+    const bool ends_a_loop = from->op == nullptr && value->op != nullptr &&
+                             from->block != nullptr && from->block->parent == value->op;
+    if (!value->is_array)
+      return code_.bind(value, ends_a_loop ? code_[from] : code_.declare_state(value, code_[from]));
+    const bool keeps_its_name = value->name.empty() || value->name == from->name;
+    const bool can_move = ends_a_loop || (keeps_its_name && starts_by_releasing(next, from));
+    if (can_move && is_buffer(code_[from]) && moved.insert(from).second)
+      return code_.bind(value, code_[from]);
+    code_.bind(value,
+               code_.declare(object(hint_for(value), "auto", value->type), {buffer_of(from)}));
+  }
+
+  /// Whether only releases come before an assignment to the array's variable, which releases it.
+  bool starts_by_overwriting(StepSpan steps, const Value* array) const {
+    const auto next = std::ranges::find_if_not(steps, is<Release>);
+    if (next == steps.end() || !is<Assign>(*next)) return false;
+    return std::ranges::any_of(std::get<Assign>(next->action).to, [&](const Value* target) {
+      return code_[target]->variable == code_[array]->variable;
+    });
   }
 
   void require(const Expr& holds, const ir::Site& site, const Exprs& numbers) {
@@ -307,18 +384,9 @@ class LauncherWriter {
       code_.evaluate(call("heddle::allow_shared_memory", DType::boolean,
                           {use(kernel.name), number(kernel.dynamic_shared_bytes)}));
     }
-    Exprs grid;
-    for (const GridDimension& dimension : kernel.grid) {
-      const Exprs tiling = {sub(code_[dimension.range.end], code_[dimension.range.start]),
-                            number(dimension.tile)};
-      grid.push_back(dimension.fixed > 0
-                         ? number(dimension.fixed)
-                         : call(grid.empty() ? "heddle::blocks_along_x" : "heddle::blocks_along_yz",
-                                DType::u32, tiling));
-    }
     Exprs block;
     for (const int threads : kernel.block) block.push_back(number(threads));
-    Exprs exprs = {dimensions(grid), dimensions(block), number(kernel.dynamic_shared_bytes),
+    Exprs exprs = {grid_of(kernel), dimensions(block), number(kernel.dynamic_shared_bytes),
                    stream_};
     for (const Argument& argument : kernel.arguments) exprs.push_back(pass(argument));
     code_.add({.kind = Statement::Kind::launch, .variable = kernel.name, .exprs = exprs});
@@ -326,6 +394,29 @@ class LauncherWriter {
     if (std::ranges::count(kernel.arguments, Argument::Kind::texture, &Argument::kind) > 0) {
       code_.evaluate(call("heddle::release_textures", DType::boolean, {stream_}));
     }
+  }
+
+  Expr blocks_along(const GridDimension& dimension, bool is_x) const {
+    if (dimension.fixed > 0) return number(dimension.fixed);
+    Expr count = sub(code_[dimension.range.end], code_[dimension.range.start]);
+    const ir::Wide most = (count->interval.most + dimension.tile - 1) / dimension.tile;
+    if (most > 0 && most <= dimension.most) {
+      if (count->interval.is_constant()) return number(static_cast<std::int64_t>(most));
+      if (dimension.tile == 1 && count->type == DType::i32) return count;
+    }
+    return call(is_x ? "heddle::blocks_along_x" : "heddle::blocks_along_yz", DType::u32,
+                {count, number(dimension.tile)});
+  }
+
+  /// One that takes several calls to work out gets a line of its own.
+  Expr grid_of(const Kernel& kernel) {
+    Exprs counts;
+    for (const GridDimension& dimension : kernel.grid)
+      counts.push_back(blocks_along(dimension, counts.empty()));
+    Expr grid = dimensions(counts);
+    const auto is_call = [](const Expr& count) { return count->kind == Node::Kind::call; };
+    if (grid->text != "dim3" || std::ranges::none_of(counts, is_call)) return grid;
+    return code_.declare(object("grid", "const dim3"), grid->operands);
   }
 
   static Expr dimensions(Exprs counts) {

@@ -1,6 +1,9 @@
 // Lowering gives every operation a variable of its own. This takes most of them away again.
 
 #include <algorithm>
+#include <bit>
+#include <map>
+#include <tuple>
 #include <unordered_map>
 
 #include "lower/arithmetic.hpp"
@@ -28,6 +31,58 @@ bool mentions(const Expr& expr, const Variable* variable) {
                              [&](const Expr& operand) { return mentions(operand, variable); });
 }
 
+bool mentions_block_index(const Expr& expr) {
+  return (expr->variable && expr->variable->hint.starts_with("blockIdx.")) ||
+         std::ranges::any_of(expr->operands, mentions_block_index);
+}
+
+/// The variable that an assignment's target is, or is an element of. Null for anything else.
+const Variable* root_of(const Expr& target) {
+  return target->kind == Node::Kind::subscript ? root_of(target->operands[0])
+                                               : target->variable.get();
+}
+
+/// What some assignments may change.
+class Changes {
+ public:
+  void add(const Statement& assignment) {
+    const Variable* target = root_of(assignment.exprs[0]);
+    variables_.insert(target);
+    reach_memory_ = reach_memory_ || target->kind != Variable::Kind::state;
+    for (const Expr& expr : assignment.exprs) add_arguments(expr, false);
+  }
+
+  bool may_affect(const Expr& expr) const {
+    if (variables_.empty()) return false;
+    if (expr->variable && may_change(*expr->variable)) return true;
+    return std::ranges::any_of(expr->operands, [&](const Expr& part) { return may_affect(part); });
+  }
+
+ private:
+  /// A call may take a variable by reference.
+  void add_arguments(const Expr& expr, bool is_argument) {
+    if (is_argument && expr->variable) variables_.insert(expr->variable.get());
+    const bool is_call = expr->kind == Node::Kind::call || expr->kind == Node::Kind::method;
+    for (const Expr& operand : expr->operands) add_arguments(operand, is_argument || is_call);
+  }
+
+  bool may_change(const Variable& variable) const {
+    switch (variable.kind) {
+      case Variable::Kind::value:
+      case Variable::Kind::temporary:
+      case Variable::Kind::constant:
+      case Variable::Kind::constant_array:
+      case Variable::Kind::builtin: return false;
+      case Variable::Kind::state: return variables_.contains(&variable);
+      case Variable::Kind::input: return reach_memory_;
+      default: return true;
+    }
+  }
+
+  std::set<const Variable*> variables_;
+  bool reach_memory_ = false;
+};
+
 /// Whether it has the same value wherever it is in scope, and costs next to nothing.
 bool is_repeatable(const Expr& expr) {
   if (expr->kind == Node::Kind::variable)
@@ -44,7 +99,9 @@ Expr replace(const Expr& expr, const std::unordered_map<const Variable*, Expr>& 
     return found->second;
   Node copy = *expr;
   for (Expr& operand : copy.operands) operand = replace(operand, values);
-  if (copy.operands == expr->operands) return expr;
+  for (Expr& argument : copy.template_arguments) argument = replace(argument, values);
+  if (copy.operands == expr->operands && copy.template_arguments == expr->template_arguments)
+    return expr;
   if (copy.kind == Node::Kind::unary && copy.text == "!") return negate(copy.operands[0]);
   return std::make_shared<const Node>(std::move(copy));
 }
@@ -58,11 +115,28 @@ bool is_lone(const Statements& statements, Kind kind) {
   return statements.size() == 1 && statements[0].kind == kind;
 }
 
+bool is_plain_if(const Statement& statement) {
+  return statement.kind == Kind::branch && statement.otherwise.empty();
+}
+
+/// The numbers that a statement names, if it declares a `constexpr` or a table of constants.
+Exprs constants_declared_by(const Statement& statement) {
+  if (statement.kind != Kind::declare || statement.exprs.size() != 1) return {};
+  const Variable::Kind kind = statement.variable->kind;
+  const bool is_table =
+      kind == Variable::Kind::value && statement.exprs[0]->kind == Node::Kind::list;
+  if (!is_table && kind != Variable::Kind::constant) return {};
+  const Exprs& items = is_table ? statement.exprs[0]->operands : statement.exprs;
+  const auto is_number = [](const Expr& item) { return item->kind == Node::Kind::constant; };
+  return std::ranges::all_of(items, is_number) ? items : Exprs{};
+}
+
 class Tidier {
  public:
   void run(Statements& statements) {
     drop_unused(statements);
     fold(statements);
+    statements.insert(statements.begin(), hoisted_.begin(), hoisted_.end());
   }
 
  private:
@@ -93,6 +167,7 @@ class Tidier {
   void fold(Statements& statements) {
     Statements folded;
     for (Statement& statement : statements) {
+      if (hoist_constant(statement)) continue;
       for (Expr& expr : statement.exprs) expr = replace(expr, repeated_);
       if (statement.kind != Kind::count && statement.kind != Kind::repeat)
         absorb_temporaries(statement, folded);
@@ -109,27 +184,66 @@ class Tidier {
     statements = std::move(folded);
   }
 
+  /// Constants go to the top, where those of one name and value become one.
+  bool hoist_constant(const Statement& statement) {
+    std::vector<std::int64_t> bits;
+    for (const Expr& item : constants_declared_by(statement)) {
+      bits.push_back(is_float(item->type) ? std::bit_cast<std::int64_t>(item->value.real)
+                                          : item->value.integer);
+    }
+    if (bits.empty()) return false;
+    const VariablePtr& variable = statement.variable;
+    const auto [first, is_new] =
+        constants_.try_emplace({variable->hint, variable->type, std::move(bits)}, variable);
+    if (is_new) {
+      hoisted_.push_back(statement);
+    } else {
+      repeated_[variable.get()] = use(first->second);
+    }
+    return true;
+  }
+
   static bool is_temporary(const Statement& statement) {
     return statement.kind == Kind::declare && statement.variable->kind == Variable::Kind::temporary;
   }
 
-  static bool can_repeat(const Statement& statement) {
-    return is_temporary(statement) && node_count(statement.exprs[0]) <= kLargestRepeated &&
-           is_repeatable(statement.exprs[0]);
+  bool can_repeat(const Statement& statement) {
+    if (!is_temporary(statement)) return false;
+    const Expr& value = statement.exprs[0];
+    const bool is_shared_tile_origin = value->kind == Node::Kind::binary &&
+                                       uses_[statement.variable.get()] > 1 &&
+                                       mentions_block_index(value);
+    return !is_shared_tile_origin && node_count(value) <= kLargestRepeated && is_repeatable(value);
   }
 
-  /// Only declarations may stand between a temporary and its user, so that nothing it reads
-  /// changes.
+  /// As `x_2` is in `x = x_2;`, where its name says nothing.
+  static bool is_named_after_target(const Statement& declaration, const Statement& user) {
+    const Variable& variable = *declaration.variable;
+    if (user.kind != Kind::assign || user.exprs[1]->variable.get() != &variable) return false;
+    const Variable* target = root_of(user.exprs[0]);
+    return target != nullptr && target->hint == variable.hint &&
+           variable.kind == Variable::Kind::value && variable.extents.empty() &&
+           declaration.exprs[0]->type == variable.type;
+  }
+
+  /// Between a temporary and its user may stand only declarations, and assignments to what it does
+  /// not read.
   void absorb_temporaries(Statement& user, Statements& earlier) {
     constexpr std::size_t kFarthest = 64;
     const std::size_t first = earlier.size() - std::min(earlier.size(), kFarthest);
+    Changes changes;
     for (std::size_t at = earlier.size(); at-- > first;) {
-      if (earlier[at].kind != Kind::declare) return;
       const Statement& candidate = earlier[at];
-      if (!is_temporary(candidate) || uses_[candidate.variable.get()] != 1) continue;
+      if (candidate.kind == Kind::assign && root_of(candidate.exprs[0]) != nullptr) {
+        changes.add(candidate);
+        continue;
+      }
+      if (candidate.kind != Kind::declare) return;
+      if (!is_temporary(candidate) && !is_named_after_target(candidate, user)) continue;
+      if (uses_[candidate.variable.get()] != 1) continue;
       const auto place = std::ranges::find_if(
           user.exprs, [&](const Expr& e) { return mentions(e, candidate.variable.get()); });
-      if (place == user.exprs.end() ||
+      if (place == user.exprs.end() || changes.may_affect(candidate.exprs[0]) ||
           node_count(*place) + node_count(candidate.exprs[0]) > kLargestExpression)
         continue;
       *place = replace(*place, {{candidate.variable.get(), candidate.exprs[0]}});
@@ -159,10 +273,17 @@ class Tidier {
       statement.exprs[0] = negate(statement.exprs[0]);
       std::swap(statement.body, statement.otherwise);
     }
+    if (is_plain_if(statement) && statement.body.size() == 1 && is_plain_if(statement.body[0])) {
+      const Expr condition = both(statement.exprs[0], statement.body[0].exprs[0]);
+      if (node_count(condition) <= kLargestExpression) {
+        statement.exprs[0] = condition;
+        statement.body = Statements(std::move(statement.body[0].body));
+      }
+    }
     const bool runs_forever = statement.kind == Kind::repeat &&
                               is_constant(statement.exprs[0], 1) && !statement.body.empty();
-    if (runs_forever && statement.body[0].kind == Kind::branch &&
-        is_lone(statement.body[0].body, Kind::exit) && statement.body[0].otherwise.empty()) {
+    if (runs_forever && is_plain_if(statement.body[0]) &&
+        is_lone(statement.body[0].body, Kind::exit)) {
       statement.exprs[0] = negate(statement.body[0].exprs[0]);
       statement.body.erase(statement.body.begin());
     }
@@ -171,6 +292,8 @@ class Tidier {
 
   std::unordered_map<const Variable*, int> uses_;
   std::unordered_map<const Variable*, Expr> repeated_;
+  std::map<std::tuple<std::string, DType, std::vector<std::int64_t>>, VariablePtr> constants_;
+  Statements hoisted_;
 };
 
 }  // namespace
