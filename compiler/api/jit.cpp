@@ -78,15 +78,23 @@ void Function::call(std::span<const api::Argument> arguments) const {
 }
 
 Function jit(std::string_view source, const JitOptions& options) {
-  return {std::make_shared<VariantCache>(
-              Program::from_text("<source>", source, source_options(options)), options),
-          options.target};
+  try {
+    return {std::make_shared<VariantCache>(
+                Program::from_text("<source>", source, source_options(options)), options),
+            options.target};
+  } catch (const std::bad_alloc&) {
+    throw Error(Error::Kind::device, "out of host memory while checking the source");
+  }
 }
 
 Function jit_file(const std::filesystem::path& path, const JitOptions& options) {
-  return {
-      std::make_shared<VariantCache>(Program::from_file(path, source_options(options)), options),
-      options.target};
+  try {
+    return {
+        std::make_shared<VariantCache>(Program::from_file(path, source_options(options)), options),
+        options.target};
+  } catch (const std::bad_alloc&) {
+    throw Error(Error::Kind::device, "out of host memory while checking '" + path.string() + "'");
+  }
 }
 
 }  // namespace heddle

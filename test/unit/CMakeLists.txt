@@ -44,6 +44,7 @@ heddle_unit_test(jit_import_test heddle::jit)
 target_compile_definitions(jit_import_test PRIVATE
   HEDDLE_IMPORTER_PATH="${PROJECT_BINARY_DIR}/bin/heddle-import"
   HEDDLE_HEADERS="${PROJECT_SOURCE_DIR}/test/import/Inputs")
+heddle_unit_test(host_memory_test heddle::jit)
 heddle_unit_test(jit_loop_test heddle::jit)
 heddle_unit_test(jit_transfer_test heddle::jit)
 if(TARGET heddle_cudart)

@@ -5,7 +5,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <new>
 #include <span>
+#include <string>
 #include <type_traits>
 #include <utility>
 #include <vector>
@@ -134,9 +136,14 @@ class Array {
 
   /// Waits for the stream as `check` does. A `bool` comes as a byte.
   auto to_vector(Stream stream = nullptr) const {
-    std::vector<std::conditional_t<std::same_as<T, bool>, std::uint8_t, T>> values(size());
-    storage_.read(values.data(), stream);
-    return values;
+    try {
+      std::vector<std::conditional_t<std::same_as<T, bool>, std::uint8_t, T>> values(size());
+      storage_.read(values.data(), stream);
+      return values;
+    } catch (const std::bad_alloc&) {
+      throw Error(Error::Kind::device, "out of host memory for a vector of " +
+                                           std::to_string(storage_.bytes()) + " bytes");
+    }
   }
 
  private:
