@@ -14,7 +14,7 @@ constexpr int kImportDepth = 64;
 /// Expressions, statements and indices inside each other, with functions and constants inlined.
 constexpr int kInlinedHeight = 3000;
 /// Operations of one entry point, with all its calls inlined.
-constexpr std::size_t kInlinedOperations = 500'000;
+constexpr std::size_t kInlinedOperations = 250'000;
 constexpr int kRank = 8;
 /// Elements of an array that per-element code defines.
 constexpr int kLocalElements = 1024;

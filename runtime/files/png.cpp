@@ -15,6 +15,8 @@ namespace {
 
 /// The most that deflate can shrink its input.
 constexpr double kBestCompression = 1032;
+/// The other formats are not compressed, so a file's own length is their limit.
+constexpr std::uint64_t kMostPixels = std::uint64_t{1} << 32;
 /// A file of a few kilobytes can declare gigabytes. A larger image is read twice: first to see that
 /// it is all there, and only then into memory.
 constexpr std::int64_t kMostUncheckedSamples = std::int64_t{1} << 28;
@@ -106,6 +108,14 @@ void check_data_is_present(png_structp png, png_infop info, std::size_t file_byt
   }
 }
 
+void check_pixel_count(png_structp png, png_infop info) {
+  const std::uint64_t width = png_get_image_width(png, info);
+  const std::uint64_t height = png_get_image_height(png, info);
+  if (width * height <= kMostPixels) return;
+  throw MalformedFile(fmt::format(
+      "it has {} x {} pixels, and the limit for a PNG image is 2^32; use .npy", width, height));
+}
+
 /// Asks for whole 8- or 16-bit samples, without gamma correction. Returns the number of passes.
 int request_plain_samples(png_structp png, png_infop info) {
   if (png_get_color_type(png, info) == PNG_COLOR_TYPE_PALETTE) {
@@ -125,6 +135,7 @@ class Reader {
     png_set_read_fn(png_, &rest_, take_bytes);
     codec_.guard([&] { png_read_info(png_, info_); });
     check_data_is_present(png_, info_, contents.size());
+    check_pixel_count(png_, info_);
     codec_.guard([&] { passes_ = request_plain_samples(png_, info_); });
   }
 

@@ -107,6 +107,11 @@ class Png(IdentityTest):
         self.assert_refuses("x.png", b"\xff\xd8\xff\xe0", "JPEG")
         self.assert_refuses("x.png", b"", "not a PNG")
 
+    def test_the_limit_on_pixels(self):
+        header = chunk(b"IHDR", struct.pack(">IIBBBBB", 65536, 65537, 1, 0, 0, 0, 0))
+        pixels = chunk(b"IDAT", zlib.compress(bytes(600000), level=0))
+        self.assert_refuses("x.png", b"\x89PNG\r\n\x1a\n" + header + pixels, "limit for a PNG")
+
     def test_a_damaged_file_takes_no_memory_for_what_it_declares(self):
         # Two transparent colours: 1.6 GB as RGBA, and the file is long enough to hold them.
         header = chunk(b"IHDR", struct.pack(">IIBBBBB", 20000, 20000, 1, 3, 0, 0, 0))
