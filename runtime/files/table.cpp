@@ -185,16 +185,17 @@ void check_decimal_marks(const std::vector<TableRow>& rows, char delimiter) {
 
 /// In a single column, a mistyped first value looks like a heading, and a missing one like a blank
 /// line.
-std::vector<std::string> doubts_about_column(const TableRow& heading,
+std::vector<std::string> doubts_about_column(std::string_view text, const TableRow& heading,
                                              const std::vector<TableRow>& rows) {
   std::vector<std::string> doubts;
   const auto has_digit = [](std::string_view cell) { return std::ranges::any_of(cell, is_digit); };
   if (std::ranges::any_of(heading.cells, has_digit)) {
     doubts.push_back(fmt::format("line {} is skipped as a heading", heading.line));
   }
-  std::int64_t line_above = heading.line;
+  const bool starts_with_comment = heading.line == 0 && text.starts_with('#');
+  std::int64_t line_above = starts_with_comment ? rows.front().line : heading.line;
   for (const TableRow& row : rows) {
-    if (line_above > 0 && row.line > line_above + 1) {
+    if (row.line > line_above + 1) {
       doubts.push_back(
           fmt::format("lines without a value are skipped, from line {}", line_above + 1));
       break;
@@ -217,9 +218,9 @@ bool has_fractions(const TableRow& row) {
       row.cells, [](std::string_view cell) { return cell.find_first_of(".,") != kNowhere; });
 }
 
-std::vector<std::string> find_doubts(const TableRow& heading, const std::vector<TableRow>& rows,
-                                     Columns used) {
-  if (used.end - used.begin == 1) return doubts_about_column(heading, rows);
+std::vector<std::string> find_doubts(std::string_view text, const TableRow& heading,
+                                     const std::vector<TableRow>& rows, Columns used) {
+  if (used.end - used.begin == 1) return doubts_about_column(text, heading, rows);
   // This is how data frames save their row numbers.
   if (heading.cells.size() == used.end && heading.cells[used.begin].empty()) {
     return {fmt::format("column {} has no name, but is read as data", used.begin + 1)};
@@ -259,7 +260,7 @@ Table read_table(std::string_view contents, FileFormat format, DType type) {
       table.set(at++, *value);
     }
   }
-  return {std::move(table), find_doubts(heading, rows, used)};
+  return {std::move(table), find_doubts(text, heading, rows, used)};
 }
 
 void write_table(OutputFile& file, const HostArray& array, char delimiter) {

@@ -74,6 +74,9 @@ class Tables(IdentityTest):
         cases = [
             ("about 1.5\n2\n3\n", "line 1 is skipped as a heading"),
             ("x\n1\n\n3\n", "from line 3"),
+            ("\n2\n3\n", "from line 1"),
+            ("# x\n2\n3\n", r"\A\Z"),
+            ("\n1,2\n\n3,4\n", r"\A\Z"),
             (",a\n0,5\n1,6\n", "column 1 has no name"),
             ("x,y\n1,5,2,5\n", "line 1 is skipped as a title, since it has 2 names for 4 columns"),
             ("a,b,c\n1,2\n", "3 names for 2 columns"),
