@@ -242,6 +242,8 @@ void KernelWriter::for_each_box_slot(const std::vector<std::int64_t>& sizes,
 
 void KernelWriter::fill_stage(const plan::Stage& stage, const std::vector<Axis>& axes) {
   code_.comment(plan::describe(stage) + ".");
+  // The definition may share values with the rest of the kernel, such as a scalar that both read.
+  if (stage.is_computed) element_.lower(ops_for(free_values(*stage.array->op), {}));
   locate_box(stage, axes);
   std::vector<std::pair<Expr, Expr>> needed;
   for (const plan::Window& window : stage.windows) {

@@ -39,6 +39,18 @@ class Variables(unittest.TestCase):
         )
 
 
+class Stages(unittest.TestCase):
+    def test_a_computed_stage_reads_a_scalar_that_its_kernel_reads_too(self):
+        program = Program("""
+            fn f(n: size, m: size) -> (out: f64[?]) {
+              let count = sum(true for i < m, j < 4, k < n);
+              let grid[a < n, b < n] = count;
+              let line[a < n] = f32(grid[a, 1] % 201 - 5);
+              out = [f64(1) for i < m if all(line[k] >= 0 for j < 4, k < n)];
+            }""")
+        program.on(n=2, m=3).scheduled("place line shared;").gives(out=[1, 1, 1])
+
+
 class Copies(unittest.TestCase):
     """A plain copy needs no kernel, unless it does something on the way."""
 
