@@ -255,8 +255,8 @@ void Chooser::choose_for_contraction(const Op& reduction, double terms) {
   };
   if (length(last()) <= kThinAxis && length(last()) < length(last() - 1)) {
     columns = spread(last(), 1, 2 * side);
-    rows = spread(last() - 1, cover(length(last() - 1), kWarp, 128), 1);
-    mapping_.lanes.items = 32;
+    rows = spread(last() - 1, cover(length(last() - 1), kWarp, 2 * kWarp), 1);
+    mapping_.lanes.items = cover(terms, 32, 64);
   } else if (length(last() - 1) <= kThinAxis) {
     rows = spread(last() - 1, 1, 2 * side);
     columns = spread(last(), cover(length(last()), kWarp, 128), side / 2);

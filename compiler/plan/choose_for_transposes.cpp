@@ -1,7 +1,6 @@
 // The tile of a permutation: among those that fit, the one that wastes least on both sides.
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <set>
 
@@ -24,6 +23,7 @@ struct Shape {
   std::vector<std::size_t> read_order;  ///< The axes from the fastest, as the array has them.
   std::vector<std::size_t> write_order;
   int element_bytes = 1;
+  double weight_of_writes = 1;
   double most_points = 0;
 
   /// The extent that a tile has on average, given that the last one is partly empty.
@@ -47,8 +47,7 @@ struct Shape {
     constexpr double kWeightOfIdling = 0.5;
     double points = 1;
     for (std::size_t axis = 0; axis < tile.size(); ++axis) points *= filled(tile, axis);
-    constexpr double kWeightOfWrites = 1.5;
-    return waste(tile, read_order) + kWeightOfWrites * waste(tile, write_order) +
+    return waste(tile, read_order) + weight_of_writes * waste(tile, write_order) +
            kWeightOfIdling * most_points / points;
   }
 };
@@ -108,27 +107,28 @@ void Chooser::choose_for_transpose(const Permutation& permutation) {
   for (const ir::Value* array : arrays) bytes += size_of(array->type);
   shape.element_bytes = size_of(permutation.reads[0]->result()->type);
 
-  // Rows that start anywhere share their first and last sectors with other tiles, so they are long.
-  const bool is_ragged =
-      is_ragged_length(indices_[last()]) || is_ragged_length(permutation.read_order[0]);
-  const double most_bytes = is_ragged ? 34 << 10 : 17 << 10;
+  // Rows that start anywhere share sectors with other tiles, which costs most where they are
+  // written.
+  if (is_ragged_length(indices_[last()])) shape.weight_of_writes = 4;
+  constexpr double kMostBytes = 17 << 10;
   const double share_of_block = points_ / (4 * context_.target.multiprocessors);
   shape.most_points =
-      std::max<double>(std::min(most_bytes / std::max(bytes, 4), share_of_block), kBlock);
+      std::max<double>(std::min(kMostBytes / std::max(bytes, 4), share_of_block), kBlock);
   spread_tile(best_tile(shape, {}, shape.most_points));
 }
 
 /// Threads go through the tile in the order of the result. Where they take all of a short last
 /// axis, a warp runs on into the next.
 void Chooser::spread_tile(const std::vector<int>& tile) {
-  const bool has_whole_warps = tile.back() % kWarp == 0;
-  const auto is_for_items = [&](int side) { return has_whole_warps && side <= kFewItems; };
+  const bool is_short = tile.back() < 2 * kWarp && tile.back() != kWarp;
+  const auto is_for_items = [&](int side) { return !is_short && side <= kFewItems; };
   int across = 1;
   for (std::size_t axis = 0; axis < last(); ++axis)
     across *= is_for_items(tile[axis]) ? 1 : tile[axis];
-  const bool takes_turns = std::has_single_bit(static_cast<unsigned>(tile.back()));
-  mapping_.axes[last()] = spread_over(
-      tile.back(), takes_turns ? cover(1.0 * kBlock / across, kWarp, kBlock) : tile.back());
+  const int most_threads = cover(tile.back() / 2.0 + 1, kWarp, kBlock);
+  const int threads = is_short ? tile.back() : cover(1.0 * kBlock / across, kWarp, most_threads);
+  mapping_.axes[last()] = {.threads = threads,
+                           .items = static_cast<int>(ceil_div(tile.back(), threads))};
 
   for (std::size_t axis = last(); axis-- > 0;) {
     const double room = 0.75 * kBlock / static_cast<double>(mapping_.threads());

@@ -73,7 +73,7 @@ class Permutations(unittest.TestCase):
     def test_every_order_of_four_axes(self):
         for order in list(itertools.permutations("abcd"))[1:]:
             with self.subTest(order):
-                self.check((33, 7, 45, 3), "".join(order))
+                self.check((33, 7, 17, 3), "".join(order))
 
     @gpu_only
     def test_a_batch_past_the_limit_of_a_grid(self):
