@@ -260,11 +260,30 @@ void Checker::check(const syntax::For& loop, const Statement& statement) {
   {
     const Scope scope(context_);
     check_range(loop.range, {});
+    const Symbol* filled = array_filled_by(loop);
+    const int earlier_uses = filled != nullptr ? filled->uses : 0;
     ++context_.loop_depth;
     check_body(loop.body);
     --context_.loop_depth;
+    if (filled != nullptr && filled->uses == earlier_uses) {
+      diagnostics_.warning(loop.range.index.location, "this loop computes one element at a time",
+                           fmt::format("drop the loop: '{}[{}] = ...;' computes all at once",
+                                       filled->name.text, loop.range.index.text));
+    }
   }
   record_assigned(statement, first);
+}
+
+/// The `y` of a loop whose whole body is `y[i] = ...;`, for its own index `i`; else null.
+const Symbol* Checker::array_filled_by(const syntax::For& loop) {
+  const auto* only = loop.body.size() == 1 ? std::get_if<Assignment>(&loop.body[0].node) : nullptr;
+  if (only == nullptr || only->scatter || only->targets.size() != 1 || only->subscripts.size() != 1)
+    return nullptr;
+  const auto* subscript = std::get_if<syntax::ExprPtr>(only->subscripts.data());
+  const auto* name = subscript != nullptr ? (*subscript)->as<syntax::Name>() : nullptr;
+  const auto target = context_.locals.find(only->targets[0].text);
+  const bool fills = name != nullptr && name->text == loop.range.index.text;
+  return fills && target != context_.locals.end() ? target->second : nullptr;
 }
 
 void Checker::check(const syntax::While& loop, const Statement& statement) {

@@ -102,6 +102,7 @@ class Checker {
   void check_scatter_head(const syntax::Assignment& assignment);
   Type check_compound(const syntax::Assignment& assignment, const Type& target, const Type& value);
   void check_assigned_value(const syntax::Assignment& assignment, const Types& targets);
+  const Symbol* array_filled_by(const syntax::For& loop);
   void record_assigned(const syntax::Statement& statement, std::size_t first);
   const Symbol* check_range(const syntax::Range& range, const std::vector<const Symbol*>& earlier);
   void check_clauses(const syntax::Clauses& clauses);
