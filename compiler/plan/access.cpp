@@ -121,14 +121,24 @@ bool KernelAccesses::varies(const Access& access, const Value* index) {
   });
 }
 
-bool KernelAccesses::is_contiguous(const Access& access, const Value* index) {
-  if (access.address.empty()) return false;
+ir::Wide KernelAccesses::stride_of(const Access& access, const Value* index) {
+  const auto moves = [&](const AddressTerm& term) {
+    return dependents_of(index).contains(term.subscript);
+  };
+  if (access.address.empty() ||
+      std::any_of(access.address.begin(), access.address.end() - 1, moves))
+    return 0;
   const ir::Wide step = without_borders(access.address.back().subscript).coefficient_of(index);
-  return (step == 1 || step == -1) &&
-         std::none_of(access.address.begin(), access.address.end() - 1,
-                      [&](const AddressTerm& term) {
-                        return dependents_of(index).contains(term.subscript);
-                      });
+  return std::max(step, -step);
+}
+
+bool KernelAccesses::reads_neighbourhood() {
+  constexpr ir::Wide kLongestStride = 4;
+  return std::ranges::any_of(accesses_, [&](const Access& access) {
+    const ir::Wide stride = stride_of(access, kernel_.body->indices.back());
+    return stride >= 1 && stride <= kLongestStride && is_private(access) &&
+           reads_per_point(access.array) >= 3;
+  });
 }
 
 bool KernelAccesses::can_move_as_run(const Access& access, const Value* index, int run) {
@@ -204,10 +214,12 @@ bool reduces_along_rows(const Op& kernel, std::int64_t fewest_terms) {
          });
 }
 
+bool holds_channels(const Value* last_extent) {
+  return last_extent->constant && last_extent->interval.most <= kMostChannels;
+}
+
 std::size_t column_axis(std::size_t rank, const Value* last_extent) {
-  return rank == 3 && last_extent->constant && last_extent->interval.most <= kMostChannels
-             ? 0
-             : rank - 2;
+  return rank >= 3 && holds_channels(last_extent) ? rank - 3 : rank - 2;
 }
 
 std::optional<std::int64_t> spread_of_reads(const std::vector<const Op*>& reads, std::size_t axis,

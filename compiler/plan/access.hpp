@@ -57,7 +57,13 @@ class KernelAccesses {
 
   bool varies(const Access& access, const ir::Value* index);
   /// Whether a step of the index moves to the next element in memory, borders aside.
-  bool is_contiguous(const Access& access, const ir::Value* index);
+  bool is_contiguous(const Access& access, const ir::Value* index) {
+    return stride_of(access, index) == 1;
+  }
+  /// The elements that such a step moves along a row, either way; 0 if it does anything else.
+  ir::Wide stride_of(const Access& access, const ir::Value* index);
+  /// Whether each point reads several elements of an array, near those of its neighbours.
+  bool reads_neighbourhood();
   /// Whether the access to `run` consecutive values of the index can be one aligned move, if the
   /// array's start and its rows allow.
   bool can_move_as_run(const Access& access, const ir::Value* index, int run);
@@ -79,6 +85,7 @@ bool reduces_along_rows(const ir::Op& kernel, std::int64_t fewest_terms = kFewes
 
 /// A last axis that is no longer than this holds the channels of a point.
 constexpr std::int64_t kMostChannels = 4;
+bool holds_channels(const ir::Value* last_extent);
 /// The axis of two or more along which a stencil's thread takes a column of points.
 std::size_t column_axis(std::size_t rank, const ir::Value* last_extent);
 

@@ -41,7 +41,7 @@ Mapping Chooser::choose() {
     mapping_.strategy = Strategy::single_thread;
   } else if (const auto permutation = find_permutation(kernel_, estimates_)) {
     choose_for_transpose(*permutation);
-  } else if (reads_neighbourhood()) {
+  } else if (!has_long_loop() && accesses_.reads_neighbourhood()) {
     choose_for_stencil();
   } else {
     choose_for_map();
@@ -150,14 +150,6 @@ void Chooser::choose_for_gather() {
   mapping_.axes[last() - 1].items = cover(length(last() - 1) / 16, 1, 4);
   keep_busy(mapping_.axes[last() - 1]);
   fill_block(kBlock);
-}
-
-/// Whether each element of some array is read by several neighbouring points.
-bool Chooser::reads_neighbourhood() {
-  return !has_long_loop() && std::ranges::any_of(accesses_.all(), [&](const Access& access) {
-    return accesses_.is_contiguous(access, indices_[last()]) && accesses_.is_private(access) &&
-           accesses_.reads_per_point(access.array) >= 3;
-  });
 }
 
 /// A thread takes a column, so that one row's reads serve the rows around it from registers.

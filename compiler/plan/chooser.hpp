@@ -35,7 +35,6 @@ class Chooser {
   double resident_grid() const;
   void choose_for_map();
   void choose_for_gather();
-  bool reads_neighbourhood();
   void choose_for_stencil();
   void choose_for_bins();
 

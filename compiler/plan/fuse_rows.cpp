@@ -81,11 +81,16 @@ class RowFuser : public ir::Rewriter {
       return false;
     if (!follows_rows(rows, map) || !is_as_long_as_its_row(rows, map)) return false;
     const ir::ValueSet totals(rows.results.begin(), rows.results.end());
-    const Block& block = *rows.parent;
-    return std::ranges::none_of(
-               block.ops, [&](const Op* op) { return op != &map && uses_any(*op, totals); }) &&
-           std::ranges::none_of(block.yields,
-                                [&](const Value* value) { return totals.contains(value); });
+    const std::vector<Op*>& ops = rows.parent->ops;
+    return std::none_of(std::ranges::find(ops, &rows), std::ranges::find(ops, &map),
+                        [&](const Op* op) { return uses_any(*op, totals); });
+  }
+
+  static bool is_needed_elsewhere(const Value* total, const Op& map) {
+    const ir::ValueSet wanted = {total};
+    return std::ranges::count(map.parent->yields, total) > 0 ||
+           std::ranges::any_of(map.parent->ops,
+                               [&](const Op* op) { return op != &map && uses_any(*op, wanted); });
   }
 
   /// Whether the threads that reduce a row have enough of the map to write.
@@ -109,8 +114,13 @@ class RowFuser : public ir::Rewriter {
 
   /// The loop along the row is a reduction of nothing, so that it is spread as the others are.
   Values fuse(const Op& rows, const Op& map) {
+    Values stored;
+    std::ranges::copy_if(rows.results, std::back_inserter(stored),
+                         [&](const Value* total) { return is_needed_elsewhere(total, map); });
+    const std::size_t stored_totals = stored.size();
+    std::ranges::copy(map.results, std::back_inserter(stored));
     Values targets;
-    for (const Value* result : map.results)
+    for (const Value* result : stored)
       targets.push_back(build().undefined(result->type, mapped(result->shape)));
     build().open_block();
     Values point;
@@ -121,19 +131,25 @@ class RowFuser : public ir::Rewriter {
     const Values totals = inline_block(*rows.body, point);
     for (std::size_t at = 0; at < totals.size(); ++at) {
       totals_[rows.results[at]] = totals[at];
+      if (std::ranges::count(stored, rows.results[at]) > 0) continue;
       context_.note_fate(rows.results[at],
                          "never stored: the threads that reduce a row also use the result");
     }
+    for (std::size_t at = 0; at < stored_totals; ++at)
+      build().write(static_cast<int>(at), point, totals_[stored[at]]);
     const Value* along = map.body->indices.back();
     Block* row = build().block({mapped(along->range)}, {along->name}, [&](const Values& at) {
       point.push_back(at[0]);
       const Values elements = inline_block(*map.body, point);
       for (std::size_t target = 0; target < elements.size(); ++target)
-        build().write(static_cast<int>(target), point, elements[target]);
+        build().write(static_cast<int>(stored_totals + target), point, elements[target]);
       return Values{};
     });
     build().reduce(row, {}, {});
-    return build().scatter(build().close_block({}), targets, ir::WriteMode::update);
+    const Values arrays = build().scatter(build().close_block({}), targets, ir::WriteMode::update);
+    totals_.clear();
+    for (std::size_t at = 0; at < stored_totals; ++at) Rewriter::map(stored[at], arrays[at]);
+    return ir::part_of(arrays, stored_totals, map.results.size());
   }
 
   static constexpr double kShortestRow = 65;

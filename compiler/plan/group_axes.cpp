@@ -89,10 +89,29 @@ std::optional<Grouping> around_permutation(const Op& kernel, Estimates& estimate
   return grouping;
 }
 
+/// A stencil's thread goes down the rows of an image, so a batch of images with channels merges
+/// with the columns instead.
+std::optional<Grouping> around_images(const Op& kernel) {
+  const Values& indices = kernel.body->indices;
+  const auto reads_staged_array = [](const Op& op) {
+    return op.kind == OpKind::read && placement_of(op.operands[0]).is_staged();
+  };
+  if (indices.size() <= kGridDimensions || !holds_channels(indices.back()->range.end) ||
+      contains(kernel, is_long) || contains(kernel, reads_staged_array) ||
+      !KernelAccesses(kernel).reads_neighbourhood())
+    return std::nullopt;
+  Values columns = ir::part_of(indices, 0, indices.size() - 3);
+  columns.push_back(indices.end()[-2]);
+  return Grouping{tidied({{"", {indices.end()[-3]}}, {"column", columns}, {"", {indices.back()}}})};
+}
+
 /// What suits the kernel's accesses, if that is anything special.
 std::optional<Grouping> by_accesses(const Op& kernel, Estimates& estimates) {
   const std::optional<Contraction> contraction = find_contraction(kernel);
-  if (!contraction) return around_permutation(kernel, estimates);
+  if (!contraction) {
+    const std::optional<Grouping> permuted = around_permutation(kernel, estimates);
+    return permuted ? permuted : around_images(kernel);
+  }
   if (fold_of(kernel) != nullptr && contraction->columns.size() > 1) return std::nullopt;
   return Grouping{tidied({{"batch", contraction->batch},
                           {"row", contraction->rows},

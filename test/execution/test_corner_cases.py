@@ -39,16 +39,43 @@ class Variables(unittest.TestCase):
         )
 
 
-class Stages(unittest.TestCase):
-    def test_a_computed_stage_reads_a_scalar_that_its_kernel_reads_too(self):
+class Windows(unittest.TestCase):
+    def test_a_batch_of_images_with_channels(self):
+        x = np.arange(2 * 19 * 23 * 3, dtype=np.int32).reshape(2, 19, 23, 3) % 101
+        padded = np.pad(x, [(0, 0), (1, 1), (1, 1), (0, 0)], mode="edge")
         program = Program("""
-            fn f(n: size, m: size) -> (out: f64[?]) {
-              let count = sum(true for i < m, j < 4, k < n);
-              let grid[a < n, b < n] = count;
-              let line[a < n] = f32(grid[a, 1] % 201 - 5);
-              out = [f64(1) for i < m if all(line[k] >= 0 for j < 4, k < n)];
+            fn f(x: i32[n, h, w, 3]) -> (y: i32[n, h, w, 3]) {
+              y[s, i, j, c] = x.clamp[s, i - 1, j, c] + 2 * x.clamp[s, i + 1, j + 1, c]
+                              - x.clamp[s, i, j - 1, c];
             }""")
-        program.on(n=2, m=3).scheduled("place line shared;").gives(out=[1, 1, 1])
+        y = padded[:, :-2, 1:-1] + 2 * padded[:, 2:, 2:] - padded[:, 1:-1, :-2]
+        program.on(x=x).planned("strategy: stencil", "column: ").gives(y=y)
+
+    def test_a_stride(self):
+        x = np.arange(39 * 301, dtype=np.int32).reshape(39, 301) % 101
+        padded = np.pad(x, 1)
+        program = Program("""
+            fn f(x: i32[h, w]) -> (y: i64[h / 2, w / 2]) {
+              y[i, j] = sum(x.zero[2 * i + a - 1, 2 * j + b - 1] * (a + 3 * b) for a < 3, b < 3);
+            }""")
+        y = sum((a + 3 * b) * padded[a : a + 38 : 2, b : b + 300 : 2] for a, b in np.ndindex(3, 3))
+        program.on(x=x).planned("strategy: stencil").gives(y=y)
+
+
+class RowTotals(unittest.TestCase):
+    def test_a_total_that_is_also_a_result_and_is_read_later(self):
+        x = np.arange(140 * 70, dtype=np.int32).reshape(140, 70) % 101
+        program = Program("""
+            fn f(x: i32[h, w]) -> (y: i32[h, w], peak: i32[h], flipped: i32[h]) {
+              peak[i] = max(x[i]);
+              y[i, j] = x[i, j] - peak[i];
+              flipped[i] = peak[h - 1 - i] + y[i, 0];
+            }""")
+        peak = x.max(axis=1)
+        y = x - peak[:, None]
+        program.on(x=x).planned("writes peak, y").gives(
+            y=y, peak=peak, flipped=peak[::-1] + y[:, 0]
+        )
 
 
 class Copies(unittest.TestCase):
@@ -68,6 +95,16 @@ class Copies(unittest.TestCase):
 
 
 class Stages(unittest.TestCase):
+    def test_a_computed_stage_reads_a_scalar_that_its_kernel_reads_too(self):
+        program = Program("""
+            fn f(n: size, m: size) -> (out: f64[?]) {
+              let count = sum(true for i < m, j < 4, k < n);
+              let grid[a < n, b < n] = count;
+              let line[a < n] = f32(grid[a, 1] % 201 - 5);
+              out = [f64(1) for i < m if all(line[k] >= 0 for j < 4, k < n)];
+            }""")
+        program.on(n=2, m=3).scheduled("place line shared;").gives(out=[1, 1, 1])
+
     def test_a_folded_read_beside_a_farther_one(self):
         k = np.full(33, 1001, np.int32)
         Program("""

@@ -49,6 +49,7 @@ PIPELINES: dict[Callable[[Draft], list[Step]], float] = {
     pipelines.many_axes: 3,
     pipelines.short_axes: 3,
     pipelines.long_window: 2,
+    pipelines.image_batch: 1.5,
     pipelines.filtered_texture: 0.7,
     streams.time_loop: 10,
     streams.stencil_chain: 3.5,

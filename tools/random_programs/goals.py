@@ -26,7 +26,7 @@ _CONSTRUCTS = {
     "filtered texture; large contraction; long filter; permutation of many axes; product of f16; "
     "product of bf16; product of tf32; ragged contraction; row reductions, then a map; "
     "rows that are read again; time loop; two stencils; "
-    "permutation of short axes; long window; a reduction of a contraction",
+    "permutation of short axes; long window; a batch of images; a reduction of a contraction",
     "rank": "; ".join(map(str, range(9))),
     "read": "border at any position; broadcast; empty array; flattened; gather; guarded; "
     "lookup table; modular; one position; plain; repeated; reversed; shifted; strided; transposed",

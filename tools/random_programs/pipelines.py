@@ -284,6 +284,26 @@ def long_window(draft: Draft) -> list[Step]:
     return [step]
 
 
+def image_batch(draft: Draft) -> list[Step]:
+    """A stencil over images with channels, or one that takes every second point."""
+    draft.note("pipeline: a batch of images")
+    channels = [fixed(draft.pick([2, 3, 4]))] * draft.chance(0.6)
+    shape = (*map(draft.new_size, [(1, 2, 5), (3, 18, 35), (1, 21, 70)]), *channels)
+    kind, stride = draft.number_kind(), draft.pick([1, 2]) if channels else 2
+    source = draft.parameter(shape, draft.input_facts(kind))
+    scope, indices = Scope(draft, depth=1).over(shape)
+    border, value = reads.choose_border(scope, source), scope.draw(kind)
+    for _ in range(draft.pick([3, 5])):
+        at = names(indices)
+        for axis in (1, 2):
+            at[axis] = f"{stride} * {at[axis]} + {draft.random.randint(-2, 2)}"
+        term = reads.adapted(scope, reads.bordered(source, border, joined(at)), kind)
+        value = operations.arithmetic(draft.pick("+-"), value, term, exact=True)
+    step = define(draft, shape, indices, value, "map")
+    draft.leave_unscheduled(source.name, step.defines[0], chance=0.5)
+    return [step]
+
+
 def filtered_texture(draft: Draft) -> list[Step]:
     """Nothing else may sample the image, since the hardware's weights have only 8 bits."""
     draft.note("pipeline: filtered texture")

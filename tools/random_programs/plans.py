@@ -126,6 +126,7 @@ VARIANTS: dict[str, dict[str, Test]] = {
         "merged axes": _MERGED,
     },
     "row reduction": _KEPT,
+    "stencil": {"images merged with columns": _has(r"launch: .*\bcolumn:")},
     "transpose": {
         "merged axes": _MERGED,
         "a computed stage": _has("computed in shared memory"),

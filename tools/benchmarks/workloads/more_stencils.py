@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from benchmarks.checks import exact, within
-from benchmarks.peers import autotuned, compiled, eager, repeated
+from benchmarks.peers import Function, autotuned, compiled, eager, repeated
 from benchmarks.workload import Random, Workload
 from benchmarks.workloads import stencils
 from benchmarks.workloads.stencils import SIDE, Clamped, add_up
@@ -84,6 +84,40 @@ def extreme_of_square(a: Tensor, pick: Callable[[Tensor, Tensor], Tensor]) -> Te
 
 def top_hat(img: Tensor) -> Tensor:
     return img - extreme_of_square(extreme_of_square(img, torch.minimum), torch.maximum)
+
+
+def halve(x: Tensor) -> Tensor:
+    near = Clamped(x, 2, 2)
+    return sum(near.at(a, b) for a in range(-2, 3) for b in range(-2, 3))[::2, ::2]
+
+
+def smooth_photos(x: Tensor) -> Tensor:
+    rows, columns = (torch.arange(n, device=x.device) for n in x.shape[1:3])
+    total = torch.zeros_like(x)
+    for a in range(-2, 3):
+        for b in range(-2, 3):
+            down, across = (
+                (rows + a).clamp(0, len(rows) - 1),
+                (columns + b).clamp(0, len(columns) - 1),
+            )
+            total = total + x[:, down[:, None], across]
+    return total
+
+
+def box_sum(function: Function, extents: dict[str, int], *channels: int) -> Workload:
+    shape = [*extents.values(), *channels]
+    return Workload(
+        name=function.__name__,
+        entry=function.__name__,
+        sizes=" x ".join(map(str, shape)),
+        extents=extents,
+        inputs=lambda random: {"x": random.integers(-8, 9, torch.float32, *shape)},
+        results=["y"],
+        reference=function,
+        peers=[compiled(function)],
+        check=exact,
+        target=0,
+    )
 
 
 def long_filter(name: str, shape: dict[str, int], side: int) -> Workload:
@@ -166,6 +200,8 @@ WORKLOADS = [
         check=exact,
         target=2,
     ),
+    box_sum(halve, {"h": SIDE, "w": SIDE}),
+    box_sum(smooth_photos, {"n": 16, "h": 1080, "w": 1920}, 3),
     long_filter("filter_257", {"n": 2**24}, 257),
     long_filter("box_21", {"h": 4096, "w": 4096}, 21),
 ]
