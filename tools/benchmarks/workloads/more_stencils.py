@@ -88,7 +88,9 @@ def top_hat(img: Tensor) -> Tensor:
 
 def halve(x: Tensor) -> Tensor:
     near = Clamped(x, 2, 2)
-    return sum(near.at(a, b) for a in range(-2, 3) for b in range(-2, 3))[::2, ::2]
+    first, *rest = (near.at(a, b)[::2, ::2] for a in range(-2, 3) for b in range(-2, 3))
+    total: Tensor = sum(rest, first)
+    return total
 
 
 def smooth_photos(x: Tensor) -> Tensor:
