@@ -193,7 +193,7 @@ void KernelWriter::go_through_terms(const Op& reduction, Expr start, Expr end,
   if (length > 0 && length <= spread.tile() && !takes_stretches)
     return code_.scoped([&] { take_step(start); });
   const Expr step = code_.name_constant(constant_name("Step", index), spread.tile());
-  with_subtotals(reduction, totals, [&](const AfterStep& after_step) {
+  with_subtotals(reduction, mapping_.lanes, totals, [&](const AfterStep& after_step) {
     code_.count(hint_for(index) + (spread.tile() > 1 ? "_tile" : ""), start, end, step, 0,
                 [&](const Expr& origin) {
                   take_step(origin);
@@ -203,15 +203,16 @@ void KernelWriter::go_through_terms(const Op& reduction, Expr start, Expr end,
 }
 
 /// Where the plan asks for it, float sums are set aside every so many steps, and start again.
-void KernelWriter::with_subtotals(const Op& reduction, const std::vector<PerItem>& totals,
+void KernelWriter::with_subtotals(const Op& reduction, const plan::Spread& spread,
+                                  const std::vector<PerItem>& totals,
                                   const std::function<void(const AfterStep&)>& take_steps) {
+  const std::vector<Axis> axes = axes_;
   std::vector<std::pair<PerItem, PerItem>> sums;
   auto total = totals.begin();
   for (const ir::Combiner& combiner : reduction.combiners) {
     const Value* value = total->value;
-    if (mapping_.terms_in_a_subtotal > 0 && combiner.kind == ir::Combiner::Kind::sum &&
-        is_float(value->type)) {
-      sums.emplace_back(*total, declare_per_item(value, constant(value->type, {}), axes_,
+    if (spread.subtotal > 0 && combiner.kind == ir::Combiner::Kind::sum && is_float(value->type)) {
+      sums.emplace_back(*total, declare_per_item(value, constant(value->type, {}), axes,
                                                  hint_for(value) + "_earlier"));
     }
     total += combiner.width;
@@ -223,11 +224,11 @@ void KernelWriter::with_subtotals(const Op& reduction, const std::vector<PerItem
     code_.assign(sum, apply(ir::Primitive::add, sum->type, {sum, current_item(source)}));
   };
   take_steps([&](const Expr& origin) {
-    const Expr within_stretch = apply(ir::Primitive::bit_and, DType::i64,
-                                      {origin, number(mapping_.terms_in_a_subtotal - 1)});
-    code_.branch(less(within_stretch, number(mapping_.lanes.tile())), [&] {
+    const Expr within_stretch =
+        apply(ir::Primitive::bit_and, DType::i64, {origin, number(spread.subtotal - 1)});
+    code_.branch(less(within_stretch, number(spread.tile())), [&] {
       code_.comment("Short subtotals keep a long sum accurate.");
-      for_each_own_item(axes_, [&] {
+      for_each_own_item(axes, [&] {
         for (const auto& [recent, earlier] : sums) {
           add_into(earlier, recent);
           code_.assign(current_item(recent), constant(recent.value->type, {}));
@@ -235,7 +236,7 @@ void KernelWriter::with_subtotals(const Op& reduction, const std::vector<PerItem
       });
     });
   });
-  for_each_own_item(axes_, [&] {
+  for_each_own_item(axes, [&] {
     for (const auto& [recent, earlier] : sums) add_into(recent, earlier);
   });
 }

@@ -9,15 +9,22 @@ bool KernelWriter::is_folded(std::size_t axis) const {
   return fold_ != nullptr && axis + 1 == mapping_.axes.size();
 }
 
-void KernelWriter::write_fold(const Code::Action& go_through_columns) {
+void KernelWriter::write_fold() {
   for (std::size_t at = 0; at < fold_->results.size(); ++at)
     fold_totals_.push_back(declare_per_item(fold_->results[at], code_[fold_->operands[at]], axes_));
   const std::vector<Axis> rows = axes_;
-  code_.scoped(go_through_columns);
+  const plan::Spread& columns = mapping_.axes.back();
+  with_subtotals(*fold_, columns, fold_totals_, [&](const AfterStep& after_tile) {
+    code_.scoped([&] {
+      go_through_tiles(mapping_.axes.size() - 1, [&] {
+        write_tile();
+        after_tile(all_axes_.back().origin);
+      });
+    });
+  });
   axes_ = rows;
   per_item_ = fold_totals_;
 
-  const plan::Spread& columns = mapping_.axes.back();
   combine_threads(*fold_, fold_totals_, columns.threads, mapping_.column_stride());
   finish_items(equal(thread_along(columns), number(0)));
 }

@@ -239,8 +239,8 @@ void KernelWriter::open_tiles(std::size_t position) {
   const bool is_scanned = scanned < mapping_.axes.size() && position + 1 == mapping_.axes.size();
   const std::size_t axis = is_scanned ? scanned : position + (position >= scanned ? 1 : 0);
   if (is_scanned) declare_carries();
-  const auto go_through = [&] { go_through_tiles(axis, [&] { open_tiles(position + 1); }); };
-  is_folded(axis) ? write_fold(go_through) : go_through();
+  if (is_folded(axis)) return write_fold();
+  go_through_tiles(axis, [&] { open_tiles(position + 1); });
 }
 
 /// A block strides over further tiles where the grid is fixed, or may be too small for one a tile.

@@ -93,7 +93,8 @@ class KernelWriter : private Memory {
   void keep_invariants(const ir::Op& reduction, const Expr& has_terms);
   void go_through_terms(const ir::Op& reduction, Expr start, Expr end,
                         const std::vector<PerItem>& totals);
-  void with_subtotals(const ir::Op& reduction, const std::vector<PerItem>& totals,
+  void with_subtotals(const ir::Op& reduction, const plan::Spread& spread,
+                      const std::vector<PerItem>& totals,
                       const std::function<void(const AfterStep&)>& take_steps);
   void take_terms(const ir::Op& reduction, const Axis& terms, const std::vector<PerItem>& totals);
   std::pair<Expr, Expr> range_of(const ir::Op& reduction);
@@ -114,7 +115,7 @@ class KernelWriter : private Memory {
 
   // folds.cpp
   bool is_folded(std::size_t axis) const;
-  void write_fold(const Code::Action& go_through_columns);
+  void write_fold();
   void fold_tile();
 
   // scans.cpp

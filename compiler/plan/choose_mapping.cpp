@@ -184,7 +184,7 @@ void Chooser::choose_for_stencil() {
 void Chooser::choose_for_bins() {
   mapping_.strategy = Strategy::private_bins;
   Spread& row = mapping_.axes[last()];
-  row.items = std::max(row.items, row.run * 2);
+  if (are_rectangular()) row.items = std::max(row.items, row.run * 2);
   auto left = static_cast<std::int64_t>(resident_grid());
   for (std::size_t axis = indices_.size(); axis-- > 0;) {
     Spread& spread = mapping_.axes[axis];

@@ -150,11 +150,17 @@ class ContractionLifter : public ir::Rewriter {
     return (has_many_rows && !suits_tensor_cores) || !can_store(inner, outer, kernel);
   }
 
-  /// The builder takes it that a kernel's ranges are not empty, and simplifies by that.
+  /// The builder takes it that a kernel's ranges are not empty, and simplifies by that. And the
+  /// stages are gone once the last column is done.
   static bool can_finish_in_fold(const Op& outer, const Op& kernel) {
     const auto is_total = [&](const Value* value) { return value->op == &outer; };
-    return outer.body->indices[0]->range.end->interval.least > 0 ||
-           std::ranges::all_of(kernel.body->yields, is_total);
+    const auto needs_stage = [&](const Op& op) {
+      return op.kind == OpKind::read && placement_of(op.operands[0]).is_staged() &&
+             !is_within(op, outer);
+    };
+    return std::ranges::all_of(kernel.body->yields, is_total) ||
+           (outer.body->indices[0]->range.end->interval.least > 0 &&
+            !contains(kernel, needs_stage));
   }
 
   bool can_store(const Op& inner, const Op& outer, const Op& kernel) {

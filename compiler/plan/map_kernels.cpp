@@ -26,17 +26,28 @@ using ir::Values;
 
 constexpr std::int64_t kTermsInAPart = 4096;
 
+bool has_float_sum(const Op& op) {
+  std::size_t first = 0;
+  for (const ir::Combiner& combiner : op.combiners) {
+    if (combiner.kind == ir::Combiner::Kind::sum && is_float(op.results[first]->type)) return true;
+    first += combiner.width;
+  }
+  return false;
+}
+
 bool is_long_float_sum(const Op& op) {
   if (op.kind != OpKind::reduce) return false;
   double terms = 1;
   for (const Value* index : op.body->indices) terms *= static_cast<double>(longest(index->range));
-  std::size_t first = 0;
-  for (const ir::Combiner& combiner : op.combiners) {
-    if (combiner.kind == ir::Combiner::Kind::sum && is_float(op.results[first]->type))
-      return terms > kLongestSingleTotal;
-    first += combiner.width;
-  }
-  return false;
+  return has_float_sum(op) && terms > kLongestSingleTotal;
+}
+
+/// Threads share a float sum's terms, but each may still have too many for one total.
+void keep_subtotals_if_long(const Op& sum, const Value* index, Spread& spread) {
+  constexpr std::uint64_t kTermsOfAThread = 1024;
+  const ir::Wide sharers = ir::Wide{spread.threads} * std::max<std::int64_t>(spread.grid, 1);
+  if (has_float_sum(sum) && longest(index->range) / sharers > kTermsInAPart)
+    spread.subtotal = static_cast<std::int64_t>(std::bit_ceil(kTermsOfAThread * spread.threads));
 }
 
 class KernelMapper : public ir::Rewriter {
@@ -74,23 +85,8 @@ class KernelMapper : public ir::Rewriter {
     mapping.step = step;
     mapping.collectives = std::exchange(new_collectives_, {});
     mapping.parts = std::exchange(mapping.lanes.grid, 0);
-    if (step != Mapping::Step::join) mapping.terms_in_a_subtotal = terms_in_a_subtotal();
+    if (step == Mapping::Step::join) mapping.lanes.subtotal = 0;
     return mapping;
-  }
-
-  /// Lanes share a float sum's terms, but each may still have too many for one total.
-  std::int64_t terms_in_a_subtotal() const {
-    constexpr std::uint64_t kTermsOfALane = 1024;
-    const Spread& lanes = mapping_.lanes;
-    const auto is_too_long = [&](const Op* reduction) {
-      const ir::Wide sharers = ir::Wide{lanes.threads} * std::max<std::int64_t>(lanes.grid, 1);
-      return is_long_float_sum(*reduction) &&
-             longest(reduction->body->indices[0]->range) / sharers > kTermsInAPart;
-    };
-    const bool needs_subtotals = lanes.threads > 1 && mapping_.strategy != Strategy::contraction &&
-                                 std::ranges::any_of(collectives_, is_too_long);
-    return needs_subtotals ? static_cast<std::int64_t>(std::bit_ceil(kTermsOfALane * lanes.threads))
-                           : 0;
   }
 
   Values rewrite_kernel(const Op& op) {
@@ -106,6 +102,10 @@ class KernelMapper : public ir::Rewriter {
       apply_request(request, op, collectives_, mapping_);
     }
     if (fold_of(op) != nullptr) settle_fold();
+    for (const Op* reduction : collectives_) {
+      if (mapping_.lanes.threads > 1 && mapping_.strategy != Strategy::contraction)
+        keep_subtotals_if_long(*reduction, reduction->body->indices[0], mapping_.lanes);
+    }
 
     if (mapping_.lanes.grid > 1) {
       check_can_split();
@@ -164,6 +164,7 @@ class KernelMapper : public ir::Rewriter {
              "give 'grid' only the result's own indices");
     }
     columns.grid = 1;
+    keep_subtotals_if_long(*fold_of(*kernel_), kernel_->body->indices.back(), columns);
   }
 
   void check_can_split() const {

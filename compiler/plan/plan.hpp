@@ -45,6 +45,8 @@ struct Spread {
   std::int64_t grid = 0;
   /// If set, only this many threads take turns, and each such group has a stretch of its own.
   int group = 0;
+  /// If set, a power of two: float sums along it start afresh after so many terms.
+  std::int64_t subtotal = 0;
   Margin halo;  ///< The values at a tile's ends that belong to its neighbours.
 
   std::int64_t tile() const { return std::int64_t{threads} * items; }
@@ -87,8 +89,6 @@ struct Mapping {
   bool lanes_first = false;  ///< The lanes, not the last axis, run along `threadIdx.x`.
   bool looks_back = false;   ///< Each tile of a scan has its own block, and waits for the earlier.
   std::int64_t parts = 0;    ///< The most that a split reduction has.
-  /// If set, a power of two: the lanes start their float sums afresh after so many terms.
-  std::int64_t terms_in_a_subtotal = 0;
   /// The schedule's line, if one shaped this.
   std::optional<Location> scheduled_at;
   bool has_scheduled_items = false;

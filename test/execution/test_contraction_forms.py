@@ -5,7 +5,7 @@ import unittest
 import numpy as np
 
 from harness import Program, gpu_only
-from values import f16, f32, f64, i32, integers, whole
+from values import Close, f16, f32, f64, i32, integers, whole
 
 CONTRACTION = "strategy: contraction$"
 TENSOR_CORES = "strategy: contraction on tensor cores"
@@ -56,6 +56,25 @@ class Folds(unittest.TestCase):
             b, shift = whole(k, 66, seed=1), whole(k)
             out = abs(a @ b.T + shift).sum(-1) + (np.arange(11) if k else -7)
             program.on(a=a, b=b, shift=shift).only_for_any_sizes().planned(FOLDED).gives(out=out)
+
+    def test_code_after_the_fold_reads_a_staged_array(self):
+        program = Program("""
+            fn f(a: f32[n, dim], b: f32[20, dim], s: f32[n]) -> (out: f32[n]) {
+              out[i] = s[i] + max(sum(a[i, d] * b[c, d] for d < dim) * s[i] for c < 20);
+            }""")
+        a, b, s = whole(70, 37), whole(20, 37), whole(70)
+        for space in ["shared", "register"]:
+            call = program.on(a=a, b=b, s=s).scheduled(f"place s {space};").only_for_any_sizes()
+            call.planned(FOLDED).gives(out=s + (a @ b.T * s[:, None]).max(-1))
+
+    def test_a_long_float_sum_of_the_columns_stays_accurate(self):
+        program = Program("""
+            fn f(a: f32[n, dim], b: f32[k, dim]) -> (out: f32[n]) {
+              out[i] = sum(sum(a[i, d] * b[c, d] for d < dim) for c < k);
+            }""")
+        call = program.on(a=1, b=0.1).sized(n=1, k=200_000, dim=1).only_for_any_sizes()
+        call = call.scheduled("launch out block(c: 2, i: 1) items(c: 4, d: 1);").planned(FOLDED)
+        call.gives(out=Close([200_000 * f64(f32(0.1))], 2e-5))
 
     def test_few_rows_store_their_sums(self):
         call, out = self.nearest(40, 33, 70)

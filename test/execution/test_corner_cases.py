@@ -62,6 +62,18 @@ class Windows(unittest.TestCase):
         program.on(x=x).planned("strategy: stencil").gives(y=y)
 
 
+class Bins(unittest.TestCase):
+    def test_private_bins_of_ragged_sums(self):
+        ends = np.arange(3000, dtype=np.int32) % 70
+        program = Program("""
+            fn f(ends: i32[n]) -> (bins: i64[4]) {
+              bins = 0;
+              bins[i % 4] += sum(j for j < ends[i]) for i < n;
+            }""")
+        bins = (ends * (ends - 1) // 2).reshape(-1, 4).sum(axis=0)
+        program.on(ends=ends).planned("private bins").gives(bins=bins)
+
+
 class RowTotals(unittest.TestCase):
     def test_a_total_that_is_also_a_result_and_is_read_later(self):
         x = np.arange(140 * 70, dtype=np.int32).reshape(140, 70) % 101
