@@ -308,7 +308,7 @@ def targets(tries_symbolic):
 
 
 def execute(command, folder, environment):
-    if command[-2] == "--device" and command[-1].startswith("gpu") and "run" in command:
+    if "run" in command and command[-2] == "--device" and command[-1].startswith("gpu"):
         return GPU_RUNNER.run(command[len(WRAPPER) :], folder)
     return subprocess.run(
         command,
