@@ -61,6 +61,7 @@ struct Group {
   bool has_effects = false;
   bool has_product = false;
   std::size_t op_count = 0;
+  int reductions = 0;  ///< Long ones.
 
   explicit Group(const Op& op)
       : members{&op},
@@ -72,7 +73,10 @@ struct Group {
     for (const Value* value : free_values(op)) {
       if (value->is_array) inputs.insert(value);
     }
-    ir::walk(*op.body, [&](const Op&) { ++op_count; });
+    ir::walk(*op.body, [&](const Op& inner) {
+      ++op_count;
+      reductions += is_long(inner) ? 1 : 0;
+    });
   }
 
   void absorb(const Group& earlier) {
@@ -85,6 +89,7 @@ struct Group {
     has_effects = has_effects || earlier.has_effects;
     has_product = has_product || earlier.has_product;
     op_count += earlier.op_count;
+    reductions += earlier.reductions;
   }
 };
 
@@ -130,7 +135,9 @@ bool can_scan_together(const Group& earlier, const Group& later, const Op& op) {
 bool can_join(const Group& earlier, const Group& later, const Op& op) {
   const Op& first = *earlier.members.front();
   if (first.kind != op.kind || ranges_of(*first.body) != ranges_of(*op.body)) return false;
-  if (earlier.op_count + later.op_count > kMostOpsInAGroup) return false;
+  if (earlier.op_count + later.op_count > kMostOpsInAGroup ||
+      earlier.reductions + later.reductions > kMostReductions)
+    return false;
   const bool has_product = earlier.has_product || later.has_product;
   if (op.kind == OpKind::reduce)
     return !uses_any(op, earlier.results) && commutes(first) == commutes(op) && !has_product;

@@ -106,8 +106,11 @@ class ScalarMover : public ir::Rewriter {
     for (const Op* op : block.ops) {
       if (residence_.on_device(*op)) {
         pending.push_back(op);
+        const bool is_full = is_long(*op) && std::ranges::count_if(pending, [](const Op* one) {
+                                               return is_long(*one);
+                                             }) == kMostReductions;
         // A value with a `launch` line must be the result of its kernel.
-        if (!launch_request_of(op->results).empty()) launch(std::exchange(pending, {}));
+        if (is_full || !launch_request_of(op->results).empty()) launch(std::exchange(pending, {}));
         continue;
       }
       const bool is_host_scalar = op->kind != OpKind::exit && op->body == nullptr;

@@ -13,6 +13,9 @@ namespace heddle::plan {
 /// Past this many terms, a float sum must be taken in parts.
 constexpr std::int64_t kLongestSingleTotal = 16384;
 
+/// Kernels are not joined past this many long reductions, since planning one takes their square.
+constexpr int kMostReductions = 64;
+
 struct Context {
   const Specialization& specialization;
   const DeviceLimits& target;
