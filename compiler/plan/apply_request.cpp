@@ -93,7 +93,7 @@ std::vector<Spread*> all_spreads(Mapping& mapping) {
 }  // namespace
 
 bool is_collective(const Op& op, const LaunchRequest& request) {
-  if (op.kind != ir::OpKind::reduce) return false;
+  if (op.kind != ir::OpKind::reduce || op.body->indices.empty()) return false;
   const Op& kernel = *op.parent->parent;
   if (scan_axis(kernel)) return false;
   // Without results, it is there for its writes or its effects, which any thread may perform.

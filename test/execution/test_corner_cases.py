@@ -74,6 +74,17 @@ class Bins(unittest.TestCase):
         program.on(ends=ends).planned("private bins").gives(bins=bins)
 
 
+class Hoisting(unittest.TestCase):
+    def test_a_launch_line_meets_a_hoisted_test_that_has_no_index(self):
+        program = Program("""
+            fn f(x: f32[h], n: size, m: size) -> (total: f32) {
+              let each[i < m] = sum(f32(argmin(x)) for j < n);
+              total = sum(each);
+            }""")
+        call = program.on(x=np.float32([2, 1]), n=1, m=6)
+        call.scheduled("launch total block(32) items(8);").gives(total=6)
+
+
 class RowTotals(unittest.TestCase):
     def test_a_total_that_is_also_a_result_and_is_read_later(self):
         x = np.arange(140 * 70, dtype=np.int32).reshape(140, 70) % 101
