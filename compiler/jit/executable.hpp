@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "jit/compiled_program.hpp"
-#include "jit/launch_queue.hpp"
+#include "jit/device_sender.hpp"
 
 namespace heddle {
 
@@ -24,7 +24,7 @@ class Executable {
   const CompiledProgram& program() const { return program_; }
   Device& device() const { return device_; }
   Module& module() const { return *module_; }
-  GraphCache& graphs() const { return graphs_; }
+  GraphCache<DeviceSender>& graphs() const { return graphs_; }
 
   /// For example "blur (blur.hd:2)".
   const std::string& label() const { return label_; }
@@ -38,7 +38,8 @@ class Executable {
   CompiledProgram program_;
   Device& device_;
   std::unique_ptr<Module> module_;
-  mutable GraphCache graphs_;  ///< After the module, whose kernels it must not outlive.
+  mutable GraphCache<DeviceSender>
+      graphs_;  ///< After the module, whose kernels it must not outlive.
   std::string label_;
   std::vector<LoadedKernel> kernels_;
   std::optional<Location> first_wait_;

@@ -24,7 +24,7 @@ void throw_if_found(const CompiledProgram& program, const Fault& fault) {
 /// Whatever touches the data comes after the launches that are held back.
 class DeviceMemory : public StreamMemory {
  public:
-  DeviceMemory(Device& device, LaunchQueue& launches, Stream stream)
+  DeviceMemory(Device& device, LaunchQueue<DeviceSender>& launches, Stream stream)
       : device_(device), launches_(launches), stream_(stream) {}
 
   void* allocate(std::size_t bytes, bool is_managed) override {
@@ -47,7 +47,7 @@ class DeviceMemory : public StreamMemory {
 
  private:
   Device& device_;
-  LaunchQueue& launches_;
+  LaunchQueue<DeviceSender>& launches_;
   Stream stream_;
 };
 
@@ -59,8 +59,8 @@ class Executor {
         function_(program_.plan().function),
         device_(executable.device()),
         arguments_(arguments),
-        launches_(device_, arguments.replays_loops ? &executable.graphs() : nullptr,
-                  arguments.stream),
+        launches_({device_, arguments.stream},
+                  arguments.replays_loops ? &executable.graphs() : nullptr),
         memory_(device_, launches_, arguments.stream),
         workspace_(memory_),
         cells_(function_.value_count()) {}
@@ -267,7 +267,7 @@ class Executor {
     // Textures and constants serve only the next launch, so it cannot be held back.
     launches_.flush();
     const std::unique_ptr<ConstantLease> lease = fill_constants(kernel);
-    launch_now(device_, call_of(step, *shape), arguments_.stream);
+    launches_.sender().launch(call_of(step, *shape));
     if (has_textures) device_.release_textures(arguments_.stream);
   }
 
@@ -299,7 +299,7 @@ class Executor {
   const ir::Function& function_;
   Device& device_;
   const DeviceArguments& arguments_;
-  LaunchQueue launches_;
+  LaunchQueue<DeviceSender> launches_;
   DeviceMemory memory_;
   Workspace workspace_;
   std::vector<Cell> cells_;

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <set>
 #include <span>
+#include <utility>
 
 #include "lower/element_code.hpp"
 #include "lower/lowered.hpp"
@@ -328,16 +329,48 @@ class LauncherWriter {
         code_[step.condition], [&] { write(step.if_true); }, [&] { write(step.if_false); });
   }
 
+  /// Whether a graph can stand for the steps: they only launch, on plain memory, and never wait.
+  bool can_replay(const Steps& steps) const {
+    return std::ranges::all_of(steps, [&](const Step& step) {
+      if (const auto* loop = std::get_if<Loop>(&step.action)) return can_replay(loop->body);
+      if (const auto* branch = std::get_if<Branch>(&step.action))
+        return can_replay(branch->if_true) && can_replay(branch->if_false);
+      if (const auto* launch = std::get_if<Launch>(&step.action)) {
+        const Kernel& kernel = lowered_.kernels[launch->kernel];
+        return kernel.constants.empty() && !reads_textures(kernel);
+      }
+      return !is<Fetch>(step);
+    });
+  }
+
+  static bool reads_textures(const Kernel& kernel) {
+    return std::ranges::count(kernel.arguments, Argument::Kind::texture, &Argument::kind) > 0;
+  }
+
   void write(const Loop& step) {
-    const Value* index = step.index;
+    constexpr ir::Wide kFewestTurnsToReplay = 24;
+    const bool is_long =
+        step.index == nullptr || plan::longest(step.index->range) >= kFewestTurnsToReplay;
+    if (!is_long || !can_replay(step.body)) return repeat(step.index, [&] { write(step.body); });
+
+    code_.evaluate(method(workspace_, "enter_loop"));
+    const bool was_queueing = std::exchange(is_queueing_, true);
+    repeat(step.index, [&] {
+      write(step.body);
+      code_.evaluate(method(workspace_, "end_iteration"));
+    });
+    is_queueing_ = was_queueing;
+    code_.evaluate(method(workspace_, "leave_loop"));
+  }
+
+  void repeat(const Value* index, const Code::Action& body) {
     if (index == nullptr)
-      return code_.add({.kind = Statement::Kind::repeat,
-                        .exprs = {truth(true)},
-                        .body = code_.nested([&] { write(step.body); })});
+      return code_.add(
+          {.kind = Statement::Kind::repeat, .exprs = {truth(true)}, .body = code_.nested(body)});
     code_.count(hint_for(index), code_[index->range.start], code_[index->range.end], number(1), 0,
                 [&](const Expr& at) {
                   code_.bind(index, at);
-                  write(step.body);
+                  body();
                 });
   }
 
@@ -386,14 +419,15 @@ class LauncherWriter {
     }
     Exprs block;
     for (const int threads : kernel.block) block.push_back(number(threads));
-    Exprs exprs = {grid_of(kernel), dimensions(block), number(kernel.dynamic_shared_bytes),
-                   stream_};
+    Exprs exprs = {grid_of(kernel), dimensions(block), number(kernel.dynamic_shared_bytes)};
+    exprs.insert(is_queueing_ ? exprs.begin() : exprs.end(),
+                 is_queueing_ ? use(kernel.name) : stream_);
     for (const Argument& argument : kernel.arguments) exprs.push_back(pass(argument));
+    if (is_queueing_) return code_.evaluate(method(workspace_, "launch", exprs));
     code_.add({.kind = Statement::Kind::launch, .variable = kernel.name, .exprs = exprs});
     code_.evaluate(call("heddle::check_launch", DType::boolean, {}));
-    if (std::ranges::count(kernel.arguments, Argument::Kind::texture, &Argument::kind) > 0) {
+    if (reads_textures(kernel))
       code_.evaluate(call("heddle::release_textures", DType::boolean, {stream_}));
-    }
   }
 
   Expr blocks_along(const GridDimension& dimension, bool is_x) const {
@@ -451,6 +485,7 @@ class LauncherWriter {
   Expr stream_;
   Expr workspace_;
   Expr faults_;
+  bool is_queueing_ = false;
 };
 
 }  // namespace

@@ -8,7 +8,7 @@ file(GLOB header_names CONFIGURE_DEPENDS RELATIVE ${include_root} LIST_DIRECTORI
   ${include_root}/heddle/error.hpp
   ${include_root}/heddle/executable.hpp
   ${include_root}/heddle/host_array.hpp
-  ${include_root}/heddle/launcher*.hpp
+  ${include_root}/heddle/launch*.hpp
   ${include_root}/heddle/managed_ledger.hpp
   ${include_root}/heddle/offline.h
   ${include_root}/heddle/signature.hpp

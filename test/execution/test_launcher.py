@@ -32,6 +32,10 @@ class Launcher(unittest.TestCase):
         build_and_run("fibonacci")
 
     @gpu_only
+    def test_a_long_loop_replays_as_graphs(self):
+        build_and_run("ripple")
+
+    @gpu_only
     def test_reduction_and_misaligned_pointer(self):
         build_and_run("dot")
 

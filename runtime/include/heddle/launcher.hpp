@@ -3,10 +3,12 @@
 #pragma once
 
 #include <cstring>
+#include <optional>
 #include <string>
 #include <utility>
 
 #include "heddle/launcher_faults.hpp"
+#include "heddle/launcher_loops.hpp"
 #include "heddle/launcher_managed.hpp"
 #include "heddle/launcher_memory.hpp"
 #include "heddle/workspace.hpp"
@@ -57,6 +59,7 @@ class Memory : public StreamMemory {
   }
 
   void copy(void* to, const void* from, std::size_t bytes) final {
+    if (queue_) queue_->flush();
     if (bytes > 0)
       check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_), "cudaMemcpyAsync");
   }
@@ -68,6 +71,12 @@ class Memory : public StreamMemory {
 
   cudaStream_t stream() const { return stream_; }
 
+  /// Holds the launches of a loop back, until a copy needs them or they make a graph.
+  LaunchQueue<StreamSender>& queue() {
+    if (!queue_) queue_.emplace(StreamSender(stream_), loop_graphs());
+    return *queue_;
+  }
+
  private:
   void* prefetched(void* memory, std::size_t bytes) const {
     prefetch(memory, bytes, stream_);
@@ -75,6 +84,7 @@ class Memory : public StreamMemory {
   }
 
   cudaStream_t stream_;
+  std::optional<LaunchQueue<StreamSender>> queue_;
 };
 
 }  // namespace cudart
@@ -86,6 +96,21 @@ class CudaWorkspace : private cudart::Memory, public Workspace {
 
   using cudart::Memory::stream;
   using Workspace::allocate;
+
+  // A loop between these calls replays as a graph if it is long. It launches through `launch`.
+  void enter_loop() { queue().enter_loop(); }
+  void end_iteration() { queue().end_iteration(); }
+  void leave_loop() { queue().leave_loop(); }
+
+  template <class... Parameters, class... Arguments>
+  void launch(void (*kernel)(Parameters...), dim3 grid, dim3 block, unsigned shared_bytes,
+              Arguments... arguments) {
+    queue().add({reinterpret_cast<void*>(kernel),
+                 grid,
+                 block,
+                 shared_bytes,
+                 {cudart::bits_of<Parameters>(arguments)...}});
+  }
 };
 
 /// For a call that must wait for its kernels. `message` names the line that needs their result.

@@ -38,6 +38,32 @@ void run(cudaStream_t stream) {
   expect(input.values() == start, "the parameter is unchanged");
 }
 
+#elif defined(TEST_ripple)
+
+std::vector<int> rippled(std::vector<int> u, int steps) {
+  std::vector<int> saved = u;
+  for (int t = 0; t < steps; ++t) {
+    std::rotate(u.begin(), u.begin() + 1, u.end());
+    for (std::size_t at = 0; at < u.size(); ++at) u[at] = (u[at] + saved[at]) % 1000;
+    if (t % 50 == 49) saved = u;
+    u[t % u.size()] += t;
+  }
+  return u;
+}
+
+void run(cudaStream_t stream) {
+  for (const int count : {3001, 77, 3001}) {
+    const std::vector<int> start = pattern<int>(count, 7);
+    const OnDevice<int> input(start);
+    for (const int steps : {0, 23, 24, 25, 49, 333}) {
+      const OnDevice<int> result(std::vector<int>(count, -1));
+      hd::ripple(input.data(), steps, count, result.data(), stream);
+      expect(result.values() == rippled(start, steps),
+             "the result is right after " + std::to_string(steps) + " steps");
+    }
+  }
+}
+
 #elif defined(TEST_dot)
 
 void run(cudaStream_t stream) {
