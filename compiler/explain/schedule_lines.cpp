@@ -34,10 +34,8 @@ std::string spell(const syntax::ScheduleOption& option) {
   return fmt::format("{}({})", option.name.text, fmt::join(arguments, ", "));
 }
 
-/// One line serves both kernels of a split reduction.
-std::vector<std::string> launch_options(plan::Kernel kernel) {
-  kernel.mapping.lanes.grid = kernel.mapping.parts;
-  const std::string text = describe_launch(kernel);
+std::vector<std::string> launch_options(const plan::Kernel& kernel, const plan::Plan& plan) {
+  const std::string text = describe_scheduled_launch(kernel, plan);
   std::vector<std::string> options;
   for (std::size_t start = 0; start < text.size(); start += options.back().size() + 1)
     options.push_back(text.substr(start, text.find(')', start) + 1 - start));
@@ -54,7 +52,7 @@ void add_launch_lines(const plan::Plan& plan, Lines& lines) {
     const auto named = std::find_if(results.rbegin(), results.rend(),
                                     [](const ir::Value* result) { return !result->label.empty(); });
     if (named == results.rend()) continue;
-    lines.push_back({plan.function.name, "launch", (*named)->label, launch_options(kernel)});
+    lines.push_back({plan.function.name, "launch", (*named)->label, launch_options(kernel, plan)});
   }
 }
 

@@ -118,6 +118,7 @@ enum class OpKind : std::uint8_t {
   running,
   /// As `running`, but gives the total over all of the kernel's last index, by combiners that
   /// commute. What uses the total ignores that index and runs once, even if its range is empty.
+  /// In a kernel that is mapped in parts, the total is over the part's own stretch of that index.
   fold,
 };
 
@@ -229,6 +230,11 @@ std::vector<T> part_of(const std::vector<T>& items, std::size_t first, std::size
 /// Whether a scalar is a float or an atom of the affine forms, rather than a sum of such.
 inline bool is_atom(const Value* value) {
   return is_float(value->type) || value->form.coefficient_of(value) != 0;
+}
+
+/// Whether a value is an index that goes through all of an extent.
+inline bool covers(const Value* index, const Value* extent) {
+  return index->is_index() && index->range.start->is(0) && index->range.end == extent;
 }
 
 std::vector<Range> ranges_of(const Block& block);

@@ -78,7 +78,7 @@ Kernel KernelWriter::run() {
   declare_shared_memory();
   open_updates();
   all_axes_.resize(mapping_.axes.size());
-  plan_.product ? take_product_tiles() : open_tiles(0);
+  plan_.product ? take_product_tiles() : take_tiles();
   finish_updates();
   kernel_.body = code_.finish();
   drop_unused_arguments();
@@ -232,15 +232,23 @@ KernelWriter::Axis KernelWriter::make_axis(const Value* index, const plan::Sprea
   return axis;
 }
 
-/// The tiles of a scanned index are innermost.
-void KernelWriter::open_tiles(std::size_t position) {
-  if (position == mapping_.axes.size()) return write_tile();
-  const std::size_t scanned = plan::scan_axis(op_).value_or(mapping_.axes.size());
-  const bool is_scanned = scanned < mapping_.axes.size() && position + 1 == mapping_.axes.size();
-  const std::size_t axis = is_scanned ? scanned : position + (position >= scanned ? 1 : 0);
-  if (is_scanned) declare_carries();
-  if (is_folded(axis)) return write_fold();
-  go_through_tiles(axis, [&] { open_tiles(position + 1); });
+/// The tiles that bins follow are outermost, and those of a scanned index innermost.
+void KernelWriter::take_tiles() {
+  std::vector<std::size_t> outer;
+  std::vector<std::size_t> inner;
+  for (std::size_t axis = 0; axis < mapping_.axes.size(); ++axis)
+    (plan_.bins && is_followed(plan_.bins->axes, axis) ? outer : inner).push_back(axis);
+  std::ranges::stable_partition(inner,
+                                [&](std::size_t axis) { return axis != plan::scan_axis(op_); });
+  const auto take_inner = [&] { open_tiles(inner, [&] { write_tile(); }); };
+  open_tiles(outer, [&] { plan_.bins ? with_bins(take_inner) : take_inner(); });
+}
+
+void KernelWriter::open_tiles(std::span<const std::size_t> axes, const Code::Action& inside) {
+  if (axes.empty()) return inside();
+  if (axes[0] == plan::scan_axis(op_)) declare_carries();
+  if (is_folded(axes[0])) return write_fold();
+  go_through_tiles(axes[0], [&] { open_tiles(axes.subspan(1), inside); });
 }
 
 /// A block strides over further tiles where the grid is fixed, or may be too small for one a tile.
@@ -261,25 +269,29 @@ void KernelWriter::go_through_tiles(std::size_t axis, const Code::Action& in_til
       add(code_[index->range.start],
           mul(blocks == 1 ? number(0) : coordinate("blockIdx", dimension, blocks), tile));
   const std::string hint = hint_for(index) + (spread.tile() > 1 ? "_tile" : "");
-  const auto enter_tile = [&](const Expr& origin) {
-    if (spread.tile() == 1) code_.bind(index, origin);
-    const Axis own = make_axis(index, spread, thread_along(spread), origin, end);
-    all_axes_[axis] = own;
-    if (spread.tile() > 1) axes_.push_back(own);
-    std::ranges::sort(axes_, {}, [](const Axis& one) { return one.index->id; });
+  const auto take_tile = [&](const Expr& origin) {
+    enter_tile(axis, origin);
     in_tile();
   };
   const bool has_one_tile =
       spread.grid == 0 ? dimension == 0 || tiles == blocks : tiles == 1 && blocks == 1;
-  const bool may_have_none = is_folded(axis) && index->range.end->interval.least < 1;
-  if (has_one_tile && !may_have_none) {
-    return enter_tile(code_.name(
+  if (has_one_tile) {
+    return take_tile(code_.name(
         hint, start, spread.tile() > 1 ? Variable::Kind::temporary : Variable::Kind::value));
   }
   const Expr stride =
       mul(spread.grid > 0 ? number(blocks) : coordinate("gridDim", dimension, blocks + 1), tile);
   takes_many_tiles_ = true;
-  code_.count(hint, start, end, stride, 0, enter_tile);
+  code_.count(hint, start, end, stride, 0, take_tile);
+}
+
+void KernelWriter::enter_tile(std::size_t axis, const Expr& origin) {
+  const Value* index = op_.body->indices[axis];
+  const plan::Spread& spread = mapping_.axes[axis];
+  if (spread.tile() == 1) code_.bind(index, origin);
+  all_axes_[axis] = make_axis(index, spread, thread_along(spread), origin, code_[index->range.end]);
+  if (spread.tile() > 1) axes_.push_back(all_axes_[axis]);
+  std::ranges::sort(axes_, {}, [](const Axis& one) { return one.index->id; });
 }
 
 void KernelWriter::write_tile() {

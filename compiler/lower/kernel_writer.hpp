@@ -2,6 +2,7 @@
 
 #include <map>
 #include <set>
+#include <span>
 
 #include "lower/element_code.hpp"
 #include "lower/lowered.hpp"
@@ -72,8 +73,10 @@ class KernelWriter : private Memory {
   Expr texture_for(const ir::Op& access) const;
   void drop_unused_arguments();
   void set_launch_shape();
-  void open_tiles(std::size_t position);
+  void take_tiles();
+  void open_tiles(std::span<const std::size_t> axes, const Code::Action& inside);
   void go_through_tiles(std::size_t axis, const Code::Action& in_tile);
+  void enter_tile(std::size_t axis, const Expr& origin);
   std::size_t grid_dimension_of(std::size_t axis) const;
   Axis make_axis(const ir::Value* index, const plan::Spread& spread, const Expr& thread,
                  const Expr& origin, const Expr& end);
@@ -111,11 +114,14 @@ class KernelWriter : private Memory {
   void start_copies(const plan::Stage& stage, const Expr& buffer);
   bool can_overrun(const ir::Op& reduction, const Ops& ops) const;
   void take_product_tiles();
+  Expr product_origin(std::size_t axis);
+  void for_each_product_column(const AfterStep& take_tile);
   void multiply(const ir::Op& reduction);
 
   // folds.cpp
   bool is_folded(std::size_t axis) const;
   void write_fold();
+  void for_each_folded_tile(const AfterStep& take_tile);
   void fold_tile();
 
   // scans.cpp
@@ -161,10 +167,17 @@ class KernelWriter : private Memory {
   void fill_stage(const plan::Stage& stage, const std::vector<Axis>& axes);
   void fill_slot(const plan::Stage& stage, const Exprs& slot,
                  const std::vector<std::pair<Expr, Expr>>& needed);
+
+  // updates.cpp
   void open_updates();
   void finish_updates();
-  void clear_bins();
-  void flush_bins();
+  void update(const ir::Op& write, const Expr& offset, const Expr& value);
+  Exprs bin_extents() const;
+  void count_bins();
+  Expr bin_of(const ir::Op& write) const;
+  Expr target_of_bin(Expr bin);
+  void for_each_bin(const std::function<void(const Expr&)>& body);
+  void with_bins(const Code::Action& take_tiles);
 
   const plan::Kernel& plan_;
   const plan::Mapping& mapping_;
@@ -181,6 +194,8 @@ class KernelWriter : private Memory {
   std::map<std::pair<const ir::Value*, Filter>, Expr> textures_;
   std::map<const plan::Stage*, Tile> tiles_;
   Expr bins_;
+  Expr bin_count_;
+  Expr has_bins_;
   Exprs updates_;  ///< For each target of atomics in global memory.
   Expr product_;
 

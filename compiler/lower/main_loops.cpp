@@ -120,29 +120,36 @@ void KernelWriter::take_product_tiles() {
     shape.push_back(
         code_.name_constant(constant_name("Tile", indices[axis]), mapping_.axes[axis].tile()));
   shape.insert(shape.end(), {number(mapping_.threads()), number(product.buffers)});
+  if (fold_ != nullptr) shape.push_back(number(std::max<std::int64_t>(mapping_.parts, 1)));
   kernel_.dynamic_shared_bytes = product.shared_bytes;
   product_ =
       code_.declare({.hint = "product", .kind = Variable::Kind::object, .class_name = "auto"},
                     {call("heddle::tensor_product", DType::i32, arguments, shape)});
 
   Statements body = code_.nested([&] {
-    constexpr std::array<const char*, 3> kMembers = {"column", "row", "batch"};
     for (std::size_t axis = 0; axis < indices.size(); ++axis) {
-      const Value* index = indices[axis];
-      const plan::Spread& spread = mapping_.axes[axis];
-      const Expr origin =
-          code_.name(hint_for(index) + (spread.tile() > 1 ? "_tile" : ""),
-                     within(method(product_, kMembers.at(indices.size() - 1 - axis)),
-                            {0, index->interval.most, spread.tile()}));
-      if (spread.tile() == 1) code_.bind(index, origin);
-      if (spread.tile() > 1)
-        axes_.push_back(
-            make_axis(index, spread, thread_along(spread), origin, code_[index->range.end]));
+      if (!is_folded(axis)) enter_tile(axis, product_origin(axis));
     }
-    write_tile();
+    fold_ != nullptr ? write_fold() : write_tile();
   });
   code_.add({.kind = Statement::Kind::repeat,
-             .exprs = {method(product_, "next_tile")},
+             .exprs = {method(product_, fold_ != nullptr ? "next_rows" : "next_tile")},
+             .body = std::move(body)});
+}
+
+Expr KernelWriter::product_origin(std::size_t axis) {
+  constexpr std::array<const char*, 3> kMembers = {"column", "row", "batch"};
+  const Value* index = op_.body->indices[axis];
+  const std::int64_t tile = mapping_.axes[axis].tile();
+  return code_.name(hint_for(index) + (tile > 1 ? "_tile" : ""),
+                    within(method(product_, kMembers.at(mapping_.axes.size() - 1 - axis)),
+                           {0, index->interval.most, tile}));
+}
+
+void KernelWriter::for_each_product_column(const AfterStep& take_tile) {
+  Statements body = code_.nested([&] { take_tile(product_origin(mapping_.axes.size() - 1)); });
+  code_.add({.kind = Statement::Kind::repeat,
+             .exprs = {method(product_, "next_column")},
              .body = std::move(body)});
 }
 

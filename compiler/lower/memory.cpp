@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "ir/evaluate.hpp"
 #include "lower/kernel_writer.hpp"
 #include "support/diagnostics.hpp"
 
@@ -13,24 +12,6 @@ namespace {
 using ir::Op;
 using ir::Value;
 using ir::WriteMode;
-
-Expr atomic(WriteMode mode, const Expr& pointer, const Expr& offset, const Expr& value) {
-  return call(fmt::format("heddle::atomic_{}", name_of(mode)), DType::boolean,
-              {address_in(pointer, offset), convert(value, pointer->type)});
-}
-
-Expr functor_of(WriteMode mode) {
-  return call(mode == WriteMode::add   ? "heddle::Sum"
-              : mode == WriteMode::min ? "heddle::Min"
-                                       : "heddle::Max",
-              DType::boolean, {});
-}
-
-/// What leaves a bin as it is.
-Expr identity_of(WriteMode mode, DType type) {
-  if (mode != WriteMode::add) return constant(type, ir::far_end(type, mode == WriteMode::min));
-  return constant(type, {});
-}
 
 std::vector<std::int64_t> sizes_of(const plan::Stage& stage) {
   std::vector<std::int64_t> sizes;
@@ -49,8 +30,7 @@ bool is_tile_of(const plan::Window& window, const Value* extent) {
   if (window.base.terms.size() != 1 || window.low != 0 || window.high != 0 || window.border)
     return false;
   Value* index = window.base.terms[0].atom;
-  return window.base == ir::Affine::of_atom(index) && index->is_index() &&
-         index->range.start->is(0) && index->range.end == extent;
+  return window.base == ir::Affine::of_atom(index) && covers(index, extent);
 }
 
 }  // namespace
@@ -106,36 +86,7 @@ void KernelWriter::write(const Op& write) {
       offset_of(array, write.subscripts(), code_, [&](const Value* v) { return code_[v]; });
   if (op_.mode < WriteMode::add)
     return code_.assign(subscript(pointers_.at(array), {offset}), value);
-  if (!bins_) {
-    const Expr& pointer = pointers_.at(array);
-    return code_.evaluate(method(updates_.at(write.number), "add",
-                                 {address_in(pointer, offset), convert(value, pointer->type)}));
-  }
-  // Shared memory has an instruction that counts a whole warp's equal keys at once.
-  const bool only_counts =
-      size_of(bins_->type) == 4 && op_.mode == WriteMode::add && is_constant(value, 1);
-  if (only_counts) return code_.evaluate(atomic(op_.mode, bins_, offset, value));
-  code_.evaluate(
-      call("heddle::atomic_update", DType::boolean,
-           {functor_of(op_.mode), address_in(bins_, offset), convert(value, bins_->type)}));
-}
-
-void KernelWriter::open_updates() {
-  if (bins_) return clear_bins();
-  if (op_.mode < WriteMode::add) return;
-  for (const Value* target : op_.results) {
-    updates_.push_back(
-        code_.declare({.hint = hint_for(target) + "_updates",
-                       .kind = Variable::Kind::object,
-                       .class_name = "auto"},
-                      {call("heddle::atomic_updates", DType::boolean, {functor_of(op_.mode)},
-                            {type_argument(target->type)})}));
-  }
-}
-
-void KernelWriter::finish_updates() {
-  if (bins_) flush_bins();
-  for (const Expr& updates : updates_) code_.evaluate(method(updates, "finish"));
+  update(write, offset, value);
 }
 
 Expr KernelWriter::address_of_run(const Op& access, const Value* index, const Expr& start) {
@@ -319,25 +270,6 @@ void KernelWriter::fill_slot(const plan::Stage& stage, const Exprs& slot,
     offset = offset_in(offset, code_[array->shape[axis]], point[axis], most_elements(array));
   code_.assign(target,
                select(exists, read_stored(array, point, offset), constant(array->type, {})));
-}
-
-void KernelWriter::clear_bins() {
-  code_.comment("The block gathers its updates in shared memory, and merges them at the end.");
-  for_each_slot(plan_.bins->capacity, [&](const Expr& slot) {
-    code_.assign(subscript(bins_, {slot}), identity_of(op_.mode, bins_->type));
-  });
-  barrier();
-}
-
-/// A bin that no update reached is left out, and so are all past the target's end.
-void KernelWriter::flush_bins() {
-  barrier();
-  for_each_slot(plan_.bins->capacity, [&](const Expr& slot) {
-    const Expr bin = code_.name("bin", subscript(bins_, {slot}));
-    code_.branch(
-        apply(ir::Primitive::not_equal, bin->type, {bin, identity_of(op_.mode, bin->type)}),
-        [&] { code_.evaluate(atomic(op_.mode, pointers_.at(op_.result()), slot, bin)); });
-  });
 }
 
 }  // namespace heddle::lower

@@ -129,8 +129,8 @@ Expr KernelWriter::StreamWriter::interior_condition(const Expr& front, ir::OpSet
     box[axis].first = sub(axis < first_across_ ? front : box[axis].origin, number(behind));
     box[axis].spread = {.items = length, .run = length};
     const Expr end = add(axis < first_across_ ? front : box[axis].origin, number(length - behind));
-    holds =
-        both(holds, both(less_equal(number(0), box[axis].first), less_equal(end, box[axis].end)));
+    holds = both(holds, both(less_equal(number(0), box[axis].first),
+                             less_equal(end, code_[shortest_extent(axis)])));
   }
   Pass pass{box};
   for (const Op* op : body_.ops) {
@@ -187,15 +187,16 @@ void KernelWriter::StreamWriter::compute(const Op& statement, const Expr& plane)
   const ir::Block& body = *statement.body;
   code_.comment(
       fmt::format("Line {} gives {}.", statement.location.line(), hint_for(statement.result())));
-  for_each_cell([&] {
+  const auto compute_cell = [&] {
     for (std::size_t axis = 0; axis < stream_.rank(); ++axis)
       code_.bind(body.indices[axis],
-                 code_.name(hint_for(body.indices[axis]), held_inside(axis, position(axis))));
+                 code_.name(hint_for(body.indices[axis]), held_inside(statement.result(), axis, position(axis))));
     element_.lower(Ops(body.ops.begin(), body.ops.end()));
     for (std::size_t at = 0; at < body.yields.size(); ++at)
       code_.assign(own_cell(*stream_.find(statement.results[at]), step_, 0),
                    code_[body.yields[at]]);
-  });
+  };
+  code_.branch(has_elements(statement.result()), [&] { for_each_cell(compute_cell); });
   for (const Value* result : statement.results) share(*stream_.find(result));
 }
 
@@ -270,10 +271,30 @@ Expr KernelWriter::StreamWriter::position(std::size_t axis) const {
   return axis < first_across_ ? cell_[0] : add(firsts_[axis], cell_[axis]);
 }
 
-Expr KernelWriter::StreamWriter::held_inside(std::size_t axis, const Expr& position) const {
+const Value* KernelWriter::StreamWriter::shortest_extent(std::size_t axis) const {
+  const Value* shortest = axes_[axis].index->range.end;
+  for (const Field& field : stream_.fields) {
+    const Value* extent = field.array->shape[axis];
+    if ((extent->form - shortest->form).constant < 0) shortest = extent;
+  }
+  return shortest;
+}
+
+/// A kernel runs only if it has points, but a shorter array may still be empty.
+Expr KernelWriter::StreamWriter::has_elements(const Value* array) const {
+  Expr holds = truth(true);
+  for (std::size_t axis = 0; axis < stream_.rank() && !is_interior_; ++axis) {
+    if (array->shape[axis] != axes_[axis].index->range.end)
+      holds = both(holds, less(number(0), code_[array->shape[axis]]));
+  }
+  return holds;
+}
+
+Expr KernelWriter::StreamWriter::held_inside(const Value* array, std::size_t axis,
+                                             const Expr& position) const {
   if (is_interior_) return within(position, axes_[axis].index->interval);
   return resolve_border(stream_.wraps[axis] ? ir::Border::wrap : ir::Border::clamp, position,
-                        axes_[axis].end);
+                        code_[array->shape[axis]]);
 }
 
 /// `offsets` has the age, if there is a first axis to walk along, and then distances across.
@@ -295,8 +316,10 @@ void KernelWriter::StreamWriter::take_input(std::size_t carried, const Expr& fro
   const Field& field = stream_.fields[carried];
   const Expr ahead = storage_[&field].ahead;
   if (stream_.prefetch > 0) code_.evaluate(call("heddle::grow_older", DType::boolean, {ahead}));
-  load(stream_.loop->operands[carried], subscript(ahead, {number(0), number(0)}),
-       add(front, number(stream_.prefetch)));
+  const Value* array = stream_.loop->operands[carried];
+  code_.branch(has_elements(array), [&] {
+    load(array, subscript(ahead, {number(0), number(0)}), add(front, number(stream_.prefetch)));
+  });
   for_each_cell([&] {
     Exprs slot = {number(0), number(stream_.prefetch)};
     slot.insert(slot.end(), cell_.begin() + static_cast<std::ptrdiff_t>(first_across_),
@@ -307,9 +330,10 @@ void KernelWriter::StreamWriter::take_input(std::size_t carried, const Expr& fro
 
 /// Where the plan cannot know, only aligned arrays have an interior.
 bool KernelWriter::StreamWriter::checks_alignment() const {
-  const ir::Interval& row = axes_.back().index->range.end->interval;
+  const Value* row = axes_.back().index->range.end;
   return !kernel_.lowered_.plan->specialization.is_aligned &&
-         (!row.is_constant() || row.multiple % axes_.back().spread.run == 0);
+         shortest_extent(stream_.rank() - 1) == row &&
+         (!row->interval.is_constant() || row->interval.multiple % axes_.back().spread.run == 0);
 }
 
 Expr KernelWriter::StreamWriter::are_arrays_aligned() const {
@@ -336,7 +360,7 @@ int KernelWriter::StreamWriter::alignment_of(const Value* array) const {
 Expr KernelWriter::StreamWriter::element_offset(const Value* array, const Exprs& point) const {
   Expr offset = number(0);
   for (std::size_t axis = 0; axis < point.size(); ++axis)
-    offset = offset_in(offset, axes_[axis].end, within(point[axis], axes_[axis].index->interval),
+    offset = offset_in(offset, code_[array->shape[axis]], within(point[axis], axes_[axis].index->interval),
                        most_elements(array));
   return offset;
 }
@@ -348,11 +372,11 @@ void KernelWriter::StreamWriter::load(const Value* array, const Expr& cells, con
   for_each_row([&] {
     Exprs point;
     for (std::size_t axis = 0; axis < last; ++axis)
-      point.push_back(held_inside(axis, position(axis)));
+      point.push_back(held_inside(array, axis, position(axis)));
     const Expr row = subscript(cells, last == 2 ? Exprs{cell_[1]} : Exprs{});
     if (alignment_of(array) == 0) {
       return for_each_column([&] {
-        point.push_back(held_inside(last, position(last)));
+        point.push_back(held_inside(array, last, position(last)));
         code_.assign(subscript(row, {cell_[last]}),
                      subscript(pointer, {element_offset(array, point)}));
       });
@@ -360,8 +384,8 @@ void KernelWriter::StreamWriter::load(const Value* array, const Expr& cells, con
     // A run lies wholly inside or wholly outside, where any other will do.
     const bool may_stray = !is_interior_ && !stream_.wraps[last];
     point.push_back(
-        may_stray ? select(is_inside(firsts_[last], axes_[last].end), firsts_[last], number(0))
-                  : held_inside(last, firsts_[last]));
+        may_stray ? select(is_inside(firsts_[last], code_[array->shape[last]]), firsts_[last], number(0))
+                  : held_inside(array, last, firsts_[last]));
     code_.evaluate(call("heddle::load_run", DType::boolean,
                         {row, address_in(pointer, element_offset(array, point))},
                         {number(alignment_of(array))}));
@@ -384,31 +408,35 @@ void KernelWriter::StreamWriter::cut_short() {
 }
 
 void KernelWriter::StreamWriter::store_results(const Expr& front) {
-  const std::size_t last = stream_.rank() - 1;
-  const auto is_own = [&](std::size_t axis, const Expr& at) {
-    const Axis& tile = axes_[axis];
-    const Expr is_in_tile = is_inside(sub(at, tile.origin), number(tile.spread.advance()));
-    return both(is_in_tile, is_interior_ ? truth(true) : less(at, tile.end));
-  };
   const Expr steps = is_interior_ ? number(stream_.steps()) : step_count_;
   cell_[0] = sub(front, mul(steps, number(stream_.lag)));
   for_each_row([&] {
-    cell_[last] = number(0);
+    cell_.back() = number(0);
     Exprs point;
-    Expr is_wanted = truth(true);
-    for (std::size_t axis = 0; axis <= last; ++axis) {
-      point.push_back(position(axis));
-      is_wanted = both(is_wanted, is_own(axis, point[axis]));
-    }
-
-    const Expr own = number(axes_[last].spread.items);
-    const Expr inside = is_interior_ ? own : smaller(sub(axes_[last].end, point[last]), own);
-    const Expr count =
-        code_.name("count", select(is_wanted, convert(inside, DType::i32), number(0)));
-    for (const Op* op : kernel_.op_.body->ops) {
-      if (op->kind == ir::OpKind::write) store(*op, point, count);
-    }
+    for (std::size_t axis = 0; axis < stream_.rank(); ++axis) point.push_back(position(axis));
+    std::map<ir::Values, Expr> counts;
+    ir::walk(*kernel_.op_.body, [&](const Op& op) {
+      if (op.kind != ir::OpKind::write || is_within(op, *stream_.loop)) return;
+      const ir::Values& shape = kernel_.array_of(op)->shape;
+      Expr& count = counts[is_interior_ ? ir::Values{} : shape];
+      if (!count) count = count_own_cells(shape, point);
+      store(op, point, count);
+    });
   });
+}
+
+/// How many of a thread's cells, from `point` on, are in the array and not in the halo.
+Expr KernelWriter::StreamWriter::count_own_cells(const ir::Values& shape, const Exprs& point) {
+  Expr is_wanted = truth(true);
+  for (std::size_t axis = 0; axis < point.size(); ++axis) {
+    const Axis& tile = axes_[axis];
+    const Expr is_in_tile = is_inside(sub(point[axis], tile.origin), number(tile.spread.advance()));
+    is_wanted = both(is_wanted, both(is_in_tile, is_interior_ ? truth(true)
+                                                 : less(point[axis], code_[shape[axis]])));
+  }
+  const Expr own = number(axes_.back().spread.items);
+  const Expr inside = is_interior_ ? own : smaller(sub(code_[shape.back()], point.back()), own);
+  return code_.name("count", select(is_wanted, convert(inside, DType::i32), number(0)));
 }
 
 void KernelWriter::StreamWriter::store(const Op& write, const Exprs& point, const Expr& count) {
@@ -422,7 +450,7 @@ void KernelWriter::StreamWriter::store(const Op& write, const Exprs& point, cons
   // A point outside the array has an offset too, which must not overflow.
   Expr offset = number(0);
   for (std::size_t axis = 0; axis < point.size(); ++axis)
-    offset = add(mul(offset, axes_[axis].end), point[axis]);
+    offset = add(mul(offset, code_[array->shape[axis]]), point[axis]);
   code_.evaluate(call("heddle::store_cells", DType::boolean,
                       {kernel_.pointers_.at(array), offset,
                        address_in(first->operands[0], first->operands[1]), count},
@@ -451,11 +479,13 @@ Expr KernelWriter::StreamWriter::read_field(const Op& read, std::vector<int> off
     if (offset == neighbour.offset) continue;
     offsets.back() = offset;
     // Comparing with the edge itself lets the CUDA compiler rule out most of a run's cells.
-    const bool meets_edge = neighbour.border->border == ir::Border::clamp && !stream_.wraps[axis];
+    const Value* extent = neighbour.border->operands[1];
+    const bool meets_edge = neighbour.border->border == ir::Border::clamp && !stream_.wraps[axis] &&
+                            extent == statement_->result()->shape[axis];
     const Expr from = meets_edge ? position(axis) : code_[statement_->body->indices[axis]];
     const Expr to = !meets_edge            ? code_[neighbour.border->result()]
                     : neighbour.offset < 0 ? number(0)
-                                           : sub(axes_[axis].end, number(1));
+                                           : sub(code_[extent], number(1));
     const Expr is_there = equal(add(from, number(offset)), to);
     if (!is_constant(is_there, 0))
       value = call("heddle::choose", value->type, {is_there, read_field(read, offsets), value});

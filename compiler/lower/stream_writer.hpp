@@ -35,7 +35,9 @@ class KernelWriter::StreamWriter : private Memory {
   void for_each_column(const Code::Action& action);
   void for_each_cell(const Code::Action& action);
   Expr position(std::size_t axis) const;
-  Expr held_inside(std::size_t axis, const Expr& position) const;
+  const ir::Value* shortest_extent(std::size_t axis) const;
+  Expr has_elements(const ir::Value* array) const;
+  Expr held_inside(const ir::Value* array, std::size_t axis, const Expr& position) const;
   Expr cell(const plan::Field& field, const Expr& step, std::vector<int> offsets) const;
   Expr own_cell(const plan::Field& field, const Expr& step, int age) const;
 
@@ -43,6 +45,7 @@ class KernelWriter::StreamWriter : private Memory {
   void load(const ir::Value* array, const Expr& cells, const Expr& plane);
   void cut_short();
   void store_results(const Expr& front);
+  Expr count_own_cells(const ir::Values& shape, const Exprs& point);
   void store(const ir::Op& write, const Exprs& point, const Expr& count);
   bool checks_alignment() const;
   Expr are_arrays_aligned() const;

@@ -1,5 +1,5 @@
 heddle_library(plan
-  SOURCES access.cpp apply_request.cpp bank_conflicts.cpp check_plan.cpp choose_mapping.cpp
+  SOURCES access.cpp apply_request.cpp bank_conflicts.cpp bins.cpp check_plan.cpp choose_mapping.cpp
           complete_kernel.cpp expand_scans.cpp footprint.cpp fuse_producers.cpp fuse_rows.cpp
           legalize_scatters.cpp map_kernels.cpp merge_siblings.cpp move_scalars.cpp
           normalize_kernels.cpp occupancy.cpp plan.cpp print_plan.cpp requests.cpp sizes.cpp

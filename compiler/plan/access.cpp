@@ -202,15 +202,17 @@ std::int64_t KernelAccesses::rows_of_halo() const {
   return halo;
 }
 
+bool KernelAccesses::goes_along_rows(const Op& reduction) {
+  return std::ranges::any_of(accesses_, [&](const Access& access) {
+    return is_private(access) && is_contiguous(access, reduction.body->indices.back());
+  });
+}
+
 bool reduces_along_rows(const Op& kernel, std::int64_t fewest_terms) {
   KernelAccesses accesses(kernel);
   return !kernel.body->indices.empty() &&
          std::ranges::any_of(kernel.body->ops, [&](const Op* reduction) {
-           return (is_long(*reduction) || is_streamed(*reduction, fewest_terms)) &&
-                  std::ranges::any_of(accesses.all(), [&](const Access& access) {
-                    return accesses.is_private(access) &&
-                           accesses.is_contiguous(access, reduction->body->indices.back());
-                  });
+           return (is_long(*reduction) || is_streamed(*reduction, fewest_terms)) && accesses.goes_along_rows(*reduction);
          });
 }
 

@@ -69,6 +69,8 @@ class KernelAccesses {
   bool can_move_as_run(const Access& access, const ir::Value* index, int run);
   /// Whether each of the kernel's points has elements of its own in a reduction's access.
   bool is_private(const Access& access);
+  /// Whether a reduction goes along rows that each point has to itself.
+  bool goes_along_rows(const ir::Op& reduction);
   /// How many elements of the array one point reads, counting its short loops.
   double reads_per_point(const ir::Value* array) const;
   /// The rows beyond its own that a point reads, in the array where those are most.

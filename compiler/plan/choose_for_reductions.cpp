@@ -241,9 +241,8 @@ void Chooser::choose_for_contraction(const Op& reduction, double terms) {
   mapping_.strategy = Strategy::contraction;
   int words = 0;
   for (const Op* op : collectives_) words += words_of(op->results);
-  // A block takes all the columns that are folded, so only the rows make tiles.
   const bool folds = fold_of(kernel_) != nullptr;
-  const double tiles = folds ? points_ / length(last()) / 64 : points_ / (128 * 128);
+  const double tiles = std::max(points_ / (128 * 128), folds ? points_ / length(last()) / 64 : 0);
   const bool may_split = terms >= 1024 && !folds;
   const bool has_many_tiles = tiles >= 0.7 * context_.target.multiprocessors;
   const int side = words == 1 && (has_many_tiles || may_split) ? 8 : words <= 4 ? 4 : 2;
@@ -283,10 +282,29 @@ void Chooser::choose_for_tensor_cores() {
   const DeviceLimits& target = context_.target;
   const bool has_warpgroups = target.capability == 90;
   const bool is_wide =
-      has_warpgroups && length(last()) > 128 && points_ >= 0.7 * 128 * 256 * target.multiprocessors;
+      has_warpgroups && !has_heavy_epilogue(kernel_) && length(last()) > 128 && points_ >= 0.7 * 128 * 256 * target.multiprocessors;
   mapping_.axes[last()] = {.threads = 4, .items = is_wide ? 64 : 32, .run = 2};
   mapping_.axes[last() - 1] = {
       .threads = has_warpgroups ? 64 : 32, .items = has_warpgroups ? 2 : 4, .group = 8};
+}
+
+/// A block folds all the columns of its rows, unless the rows alone give too few blocks.
+void Chooser::split_fold() {
+  Spread& columns = mapping_.axes[last()];
+  double blocks = 1;
+  for (std::size_t axis = 0; axis < last(); ++axis) blocks *= tiles_along(axis);
+  const double room = mapping_.strategy == Strategy::tensor_cores
+                          ? std::min(resident_grid(), 1.0 * kMostProductBlocks * context_.target.multiprocessors)
+                          : resident_grid();
+  columns.grid = 1;
+  if (blocks >= room || !can_split(kernel_, mapping_)) return;
+  // The blocks go in waves, and a wave takes as long as a part: its tiles, and about one to finish.
+  const auto time_with = [&](double parts) {
+    return std::ceil(blocks * parts / room) * (std::ceil(tiles_along(last()) / parts) + 1);
+  };
+  for (int parts = 2; parts <= std::min(tiles_along(last()), 4 * room / blocks); ++parts) {
+    if (time_with(parts) < time_with(static_cast<double>(columns.grid))) columns.grid = parts;
+  }
 }
 
 /// Splits the terms into parts, each a block's, if the results alone give too few blocks.
@@ -295,9 +313,7 @@ void Chooser::split_to_fill_gpu(double terms, double waves) {
       std::ranges::any_of(collectives_, [](const Op* op) { return op->results.empty(); });
   if (!can_split(kernel_, mapping_) || writes_rows || fold_of(kernel_) != nullptr) return;
   double blocks = 1;
-  for (std::size_t axis = 0; axis < indices_.size(); ++axis)
-    blocks *=
-        std::max(std::ceil(length(axis) / static_cast<double>(mapping_.axes[axis].tile())), 1.0);
+  for (std::size_t axis = 0; axis < indices_.size(); ++axis) blocks *= tiles_along(axis);
   const double room = resident_grid();
   const double parts = std::floor(
       std::min(room * waves / blocks, terms / static_cast<double>(mapping_.lanes.tile()) / 2));

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <numeric>
 
 #include "plan/chooser.hpp"
+#include "plan/contraction.hpp"
 #include "plan/resources.hpp"
 #include "plan/scans.hpp"
 
@@ -33,6 +35,9 @@ Chooser::Chooser(const Op& kernel, const std::vector<const Op*>& collectives, Es
 }
 
 Mapping Chooser::choose() {
+  const std::optional<BinChoice> bins =
+      choose_bins(kernel_, mapping_, accesses_, estimates_, context_);
+  if (bins) mapping_.bin_axes = bins->axes;
   if (const std::optional<std::size_t> scanned = scan_axis(kernel_)) {
     scanned == last() ? choose_for_row_scan() : choose_for_column_scan(*scanned);
   } else if (!collectives_.empty()) {
@@ -46,8 +51,13 @@ Mapping Chooser::choose() {
   } else {
     choose_for_map();
   }
-  if (private_bin_count(kernel_, estimates_, context_) > 0) choose_for_bins();
+  if (fold_of(kernel_) != nullptr) split_fold();
+  if (bins) choose_for_bins(*bins);
   return mapping_;
+}
+
+double Chooser::tiles_along(std::size_t axis) {
+  return std::max(std::ceil(length(axis) / static_cast<double>(mapping_.axes[axis].tile())), 1.0);
 }
 
 /// The blocks that the whole GPU holds at once.
@@ -130,7 +140,8 @@ void Chooser::choose_for_map() {
   } else if (!has_long_loop()) {
     row.run = run_along(index, *kernel_.body);
     const bool gathers = std::ranges::any_of(accesses_.all(), [&](const Access& access) {
-      return access.address.size() > 1 && accesses_.varies(access, index) &&
+      const bool goes_to_bins = access.is_write() && !mapping_.bin_axes.empty();
+      return !goes_to_bins && access.address.size() > 1 && accesses_.varies(access, index) &&
              !accesses_.is_contiguous(access, index);
     });
     if (gathers && indices_.size() > 1) return choose_for_gather();
@@ -181,37 +192,67 @@ void Chooser::choose_for_stencil() {
   fill_block(128);
 }
 
-void Chooser::choose_for_bins() {
+/// Few blocks share a box of bins, and each takes many tiles.
+void Chooser::choose_for_bins(const BinChoice& bins) {
+  constexpr double kWaves = 4;
+  constexpr double kUpdatesForABin = 8;
   mapping_.strategy = Strategy::private_bins;
   Spread& row = mapping_.axes[last()];
-  if (are_rectangular()) row.items = std::max(row.items, row.run * 2);
-  auto left = static_cast<std::int64_t>(resident_grid());
+  if (are_rectangular() && !bins.follows(last())) row.items = std::max(row.items, row.run * 2);
+  fit_tile_to_bins(bins);
+
+  double boxes = 1;
+  for (std::size_t axis = 0; axis < indices_.size(); ++axis)
+    boxes *= bins.follows(axis) ? tiles_along(axis) : 1;
+  Kernel trial{&kernel_, mapping_};
+  plan_bins(trial, accesses_);
+  trial.shared_bytes = shared_bytes_of(trial);
+  double sharers = std::max(resident_blocks(trial, context_.target), 1) *
+                   static_cast<double>(context_.target.multiprocessors);
+  if (boxes > 1) {
+    const double worthwhile = bins.updates / std::max(bins.bins, 1.0) / kUpdatesForABin;
+    sharers = std::min(std::floor(sharers * (boxes * kWaves > sharers ? kWaves : 1) / boxes),
+                       std::floor(worthwhile));
+  }
+  auto left = static_cast<std::int64_t>(std::max(sharers, 1.0));
   for (std::size_t axis = indices_.size(); axis-- > 0;) {
+    if (bins.follows(axis)) continue;
     Spread& spread = mapping_.axes[axis];
-    spread.grid = std::clamp(static_cast<std::int64_t>(std::ceil(length(axis) / spread.tile())),
-                             std::int64_t{1}, left);
+    spread.grid = static_cast<std::int64_t>(std::min(tiles_along(axis), static_cast<double>(left)));
     left /= spread.grid;
+  }
+}
+
+/// Shrinks the tile along the indices that the bins follow until they fit, and gives the threads
+/// that this frees to the other indices.
+void Chooser::fit_tile_to_bins(const BinChoice& bins) {
+  const double bytes = bins.bins * size_of(kernel_.result()->type);
+  const auto is_too_large = [&] {
+    return static_cast<double>(followed_points(bins.axes, mapping_)) * bytes > kMostBinBytes;
+  };
+  const std::int64_t threads = mapping_.threads();
+  for (std::size_t axis = 0; axis < indices_.size(); ++axis) {
+    Spread& spread = mapping_.axes[axis];
+    while (bins.follows(axis) && spread.tile() > 1 && is_too_large()) {
+      (spread.items > 1 ? spread.items : spread.threads) /= 2;
+      spread.run = std::gcd(spread.run, spread.items);
+    }
+  }
+  for (std::size_t axis = indices_.size(); axis-- > 0;) {
+    if (bins.follows(axis)) continue;
+    Spread& spread = mapping_.axes[axis];
+    const int most = axis + kGridDimensions == indices_.size() ? kLargestBlockZ : kBlock;
+    while (2 * mapping_.threads() <= threads && 2 * spread.threads <= most &&
+           static_cast<double>(spread.tile()) < length(axis))
+      spread.threads *= 2;
+    // The last axis has few items then, so this one keeps several loads in flight.
+    if (axis + 1 == last() && bins.follows(last())) spread.items = std::max(spread.items, 4);
   }
 }
 
 Mapping choose_mapping(const Op& kernel, const std::vector<const Op*>& collectives,
                        Estimates& estimates, const Context& context) {
   return Chooser(kernel, collectives, estimates, context).choose();
-}
-
-std::int64_t private_bin_count(const Op& kernel, Estimates& estimates, const Context& context) {
-  if (kernel.mode < ir::WriteMode::add || kernel.results.empty() || kernel.body->indices.empty())
-    return 0;
-  const Placement placement = placement_of(kernel.result());
-  const std::optional<std::int64_t> count = ir::constant_count(kernel.result()->shape);
-  if (placement.has(ir::Space::shared)) return std::max<std::int64_t>(count.value_or(1), 1);
-  // Each block clears and merges its bins, which must be little beside its share of the updates.
-  constexpr std::int64_t kMostBytes = 32 << 10;
-  const bool pays = count && placement.leaves_reads_open() &&
-                    *count * size_of(kernel.result()->type) <= kMostBytes &&
-                    estimates.points(*kernel.body) >=
-                        static_cast<double>(*count) * context.target.multiprocessors;
-  return pays ? *count : 0;
 }
 
 }  // namespace heddle::plan

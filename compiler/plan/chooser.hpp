@@ -3,6 +3,7 @@
 #pragma once
 
 #include "plan/access.hpp"
+#include "plan/bins.hpp"
 #include "plan/mapping.hpp"
 #include "plan/permutation.hpp"
 
@@ -32,11 +33,13 @@ class Chooser {
   bool has_long_loop() const;
   void fill_block(int threads);
   void keep_busy(Spread& spread);
+  double tiles_along(std::size_t axis);
   double resident_grid() const;
   void choose_for_map();
   void choose_for_gather();
   void choose_for_stencil();
-  void choose_for_bins();
+  void choose_for_bins(const BinChoice& bins);
+  void fit_tile_to_bins(const BinChoice& bins);
 
   // choose_for_reductions.cpp
   double count_terms(const ir::Op& reduction);
@@ -53,6 +56,7 @@ class Chooser {
   void choose_for_contraction(const ir::Op& reduction, double terms);
   int run_in_stages(const ir::Op& reduction, std::size_t axis, int items);
   void choose_for_tensor_cores();
+  void split_fold();
   void split_to_fill_gpu(double terms, double waves);
 
   // choose_for_transposes.cpp

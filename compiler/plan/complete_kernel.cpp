@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "heddle/texture.hpp"
+#include "plan/bins.hpp"
 #include "plan/footprint.hpp"
 #include "plan/mapping.hpp"
 #include "plan/permutation.hpp"
@@ -120,50 +121,6 @@ std::vector<StageRequest> stage_requests(const Kernel& kernel, KernelAccesses& a
     }
   }
   return requests;
-}
-
-/// 64-bit atomics on shared memory are slow, so a block counts in 32 bits if it cannot overflow.
-DType bin_type(const Kernel& kernel, const KernelAccesses& accesses) {
-  const Op& op = *kernel.op;
-  const DType type = op.result()->type;
-  if (type != DType::i64 || op.mode != ir::WriteMode::add) return type;
-  double most = 1;
-  for (std::size_t axis = 0; axis < kernel.mapping.axes.size(); ++axis) {
-    const Spread& spread = kernel.mapping.axes[axis];
-    const auto length = static_cast<double>(longest(op.body->indices[axis]->range));
-    const std::int64_t blocks = spread.grid > 0 ? spread.grid : kLargestGridYZ;
-    most *= length / static_cast<double>(blocks) + static_cast<double>(spread.tile());
-  }
-  const auto write = std::ranges::find_if(accesses.all(), &Access::is_write);
-  if (write == accesses.all().end() ||
-      contains(op, [](const Op& inner) { return inner.kind == ir::OpKind::loop; }))
-    return type;
-  const ir::Interval& step = write->op->operands[0]->interval;
-  return most * static_cast<double>(std::max(step.most, -step.least)) < 2e9 ? DType::i32 : type;
-}
-
-void plan_bins(Kernel& kernel, const KernelAccesses& accesses) {
-  constexpr std::int64_t kRoomForSymbolicBins = 32 << 10;
-  if (kernel.mapping.strategy != Strategy::private_bins ||
-      kernel.mapping.step == Mapping::Step::parts)
-    return;
-  const Value* target = kernel.op->result();
-  const Placement placement = placement_of(target);
-  Bins bins{bin_type(kernel, accesses), 0,
-            placement.has(Space::shared) ? placement.reason() : "many updates go to few elements"};
-  bins.capacity = std::max<std::int64_t>(
-      ir::constant_count(target->shape).value_or(kRoomForSymbolicBins / size_of(bins.type)), 1);
-  if (!ir::constant_count(target->shape)) {
-    const std::string end = fmt::format(
-        " elements, but a block has room for {} bins; fix the size, or place it 'global'",
-        bins.capacity);
-    kernel.requirements.push_back(
-        {target->shape,
-         bins.capacity,
-         {placement.directive->location,
-          {fmt::format("'{}' has ", placement.directive->subject), end}}});
-  }
-  kernel.bins = bins;
 }
 
 [[noreturn]] void refuse_shared_size(const Kernel& kernel, const DeviceLimits& target) {

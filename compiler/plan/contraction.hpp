@@ -22,6 +22,9 @@ std::optional<Contraction> find_contraction(const ir::Op& kernel);
 /// The reduction across a contraction's columns that follows it in its kernel, or null.
 const ir::Op* fold_of(const ir::Op& kernel);
 
+/// Whether what follows a product on tensor cores has loops, or divides to find its addresses.
+bool has_heavy_epilogue(const ir::Op& kernel);
+
 /// The factors of a sum of products that tensor cores can take.
 struct Factors {
   ir::Value* of_row = nullptr;

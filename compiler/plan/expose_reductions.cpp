@@ -20,7 +20,7 @@ bool is_arithmetic(const Op* op) { return op->kind == OpKind::primitive; }
 
 /// Whether a subscript is in range by its form alone, whatever conditions enclose it.
 bool is_always_inside(const Value* subscript, const Value* extent) {
-  if (subscript->is_index()) return subscript->range.start->is(0) && subscript->range.end == extent;
+  if (subscript->is_index()) return covers(subscript, extent);
   return subscript->constant && subscript->interval.least >= 0 &&
          subscript->interval.most < extent->interval.least;
 }
@@ -99,18 +99,10 @@ class ReductionExposer : public ir::Rewriter {
         continue;
       ir::OpSet needed = ir::slice(op->results, arm);
       std::erase_if(needed, [&](const Op* one) { return one->parent != &arm; });
-      if (!std::ranges::all_of(needed, can_run_anywhere) || goes_along_rows(*op)) continue;
+      if (!std::ranges::all_of(needed, can_run_anywhere) || KernelAccesses(*kernel_).goes_along_rows(*op)) continue;
       visit_only(arm, needed);
       moved_.merge(needed);
     }
-  }
-
-  bool goes_along_rows(const Op& reduction) const {
-    KernelAccesses accesses(*kernel_);
-    return std::ranges::any_of(accesses.all(), [&](const Access& access) {
-      return accesses.is_private(access) &&
-             accesses.is_contiguous(access, reduction.body->indices.back());
-    });
   }
 
   Values flatten(const Op& outer) {

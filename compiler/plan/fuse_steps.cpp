@@ -206,7 +206,8 @@ class StepFuser : public StreamBuilder {
         break;
       }
       if (op->kind != OpKind::generate || chain.size() == kLongestChain ||
-          !misfit({.ops = {op}, .next = {block.ops[first]->result()}}).empty())
+          op->result()->shape != block.ops[first]->result()->shape ||
+          !misfit({.ops = {op}, .next = {op->result()}}).empty())
         break;
       chain.push_back(op);
     }

@@ -22,10 +22,7 @@ using Groups = std::vector<AxisGroup>;
 bool is_elementwise(const Op& kernel) {
   const Values& indices = kernel.body->indices;
   const auto is_whole = [&](const Value* array) {
-    const auto covers = [](const Value* index, const Value* extent) {
-      return index->range.start->is(0) && index->range.end == extent;
-    };
-    return std::ranges::equal(indices, array->shape, covers) && !placement_of(array).is_staged() &&
+    return std::ranges::equal(indices, array->shape, ir::covers) && !placement_of(array).is_staged() &&
            !placement_of(array).is_texture();
   };
   const auto is_index = [&](const Value* value) { return std::ranges::count(indices, value) > 0; };
@@ -65,8 +62,9 @@ Groups around_scan(const Values& indices, std::size_t axis) {
 }
 
 std::optional<Grouping> around_permutation(const Op& kernel, Estimates& estimates) {
+  if (contains(kernel, is_long)) return std::nullopt;
   const std::optional<Permutation> permutation = find_permutation(kernel, estimates);
-  if (!permutation || contains(kernel, is_long)) return std::nullopt;
+  if (!permutation) return std::nullopt;
   Grouping grouping{tidied(group_for_permutation(*permutation, kernel, estimates))};
   const Groups& groups = grouping.groups;
   if (groups.size() == kernel.body->indices.size()) return std::nullopt;
@@ -93,9 +91,6 @@ std::optional<Grouping> around_permutation(const Op& kernel, Estimates& estimate
 /// with the columns instead.
 std::optional<Grouping> around_images(const Op& kernel) {
   const Values& indices = kernel.body->indices;
-  const auto reads_staged_array = [](const Op& op) {
-    return op.kind == OpKind::read && placement_of(op.operands[0]).is_staged();
-  };
   if (indices.size() <= kGridDimensions || !holds_channels(indices.back()->range.end) ||
       contains(kernel, is_long) || contains(kernel, reads_staged_array) ||
       !KernelAccesses(kernel).reads_neighbourhood())
@@ -105,8 +100,24 @@ std::optional<Grouping> around_images(const Op& kernel) {
   return Grouping{tidied({{"", {indices.end()[-3]}}, {"column", columns}, {"", {indices.back()}}})};
 }
 
+/// With a histogram for each value of the first index, a block should keep to one of them.
+std::optional<Grouping> around_histograms(const Op& kernel) {
+  const Values& indices = kernel.body->indices;
+  const auto follows_first = [&](const Op& op) {
+    return op.kind == OpKind::write && std::ranges::count(op.subscripts(), indices[0]) > 0;
+  };
+  if (indices.size() <= kGridDimensions || kernel.mode < ir::WriteMode::add ||
+      contains(kernel, is_long) || contains(kernel, reads_staged_array) ||
+      !contains(kernel, follows_first))
+    return std::nullopt;
+  return Grouping{tidied({{"", {indices[0]}},
+                          {"point", ir::part_of(indices, 1, indices.size() - 2)},
+                          {"", {indices.back()}}})};
+}
+
 /// What suits the kernel's accesses, if that is anything special.
 std::optional<Grouping> by_accesses(const Op& kernel, Estimates& estimates) {
+  if (std::optional<Grouping> binned = around_histograms(kernel)) return binned;
   const std::optional<Contraction> contraction = find_contraction(kernel);
   if (!contraction) {
     const std::optional<Grouping> permuted = around_permutation(kernel, estimates);

@@ -1,7 +1,7 @@
 // In `argmin(sum(f(a[i, d], b[c, d]) for d < dim) for c < k)`, a thread keeps a short row of `a` in
 // its registers. A long one it would read again for every `c`. The sums are then a contraction over
-// `i` and `c`, whose kernel folds its columns. Where that would leave the GPU or its tensor cores
-// idle, the sums are stored instead. So are all but one of the products in a kernel that has
+// `i` and `c`, whose kernel folds its columns. Sums that are too few to fill the GPU are stored
+// instead, so that their terms can be split. So are all but one of the products in a kernel that has
 // several.
 
 #include <algorithm>
@@ -137,17 +137,15 @@ class ContractionLifter : public ir::Rewriter {
 
   /// A `launch` line is for the kernel that folds if it names the inner index.
   bool should_fold(const Op& inner, const Op& outer, const Op& kernel) {
-    constexpr double kRowsOfATile = 64;
+    constexpr double kTileSide = 64;
     const LaunchRequest request = launch_request_of(kernel.results);
     if (!can_fold(outer, kernel) || request.contains(ir::LaunchOption::flat)) return false;
     if (!request.empty() && can_finish_in_fold(outer, kernel))
       return names_index(request, inner.body->indices.back());
-    const bool has_many_rows =
-        estimates_.points(*kernel.body) >= kRowsOfATile * context_.target.multiprocessors;
-    const bool suits_tensor_cores = context_.target.capability >= 80 &&
-                                    factors_for_tensor_cores(inner) &&
-                                    estimates_.points(*outer.body) > kThinAxis;
-    return (has_many_rows && !suits_tensor_cores) || !can_store(inner, outer, kernel);
+    const double tiles = estimates_.points(*kernel.body) / kTileSide *
+                         std::max(estimates_.points(*outer.body) / kTileSide, 1.0);
+    return tiles >= context_.target.multiprocessors ||
+           !can_store(inner, outer, kernel);
   }
 
   /// The builder takes it that a kernel's ranges are not empty, and simplifies by that. And the
@@ -155,8 +153,7 @@ class ContractionLifter : public ir::Rewriter {
   static bool can_finish_in_fold(const Op& outer, const Op& kernel) {
     const auto is_total = [&](const Value* value) { return value->op == &outer; };
     const auto needs_stage = [&](const Op& op) {
-      return op.kind == OpKind::read && placement_of(op.operands[0]).is_staged() &&
-             !is_within(op, outer);
+      return reads_staged_array(op) && !is_within(op, outer);
     };
     return std::ranges::all_of(kernel.body->yields, is_total) ||
            (outer.body->indices[0]->range.end->interval.least > 0 &&

@@ -107,6 +107,7 @@ class KernelMapper : public ir::Rewriter {
         keep_subtotals_if_long(*reduction, reduction->body->indices[0], mapping_.lanes);
     }
 
+    if (fold_of(op) != nullptr && mapping_.axes.back().grid > 1) return join_fold(fold_parts());
     if (mapping_.lanes.grid > 1) {
       check_can_split();
       for (const Op* reduction : collectives_) {
@@ -157,14 +158,94 @@ class KernelMapper : public ir::Rewriter {
 
   void settle_fold() {
     Spread& columns = mapping_.axes.back();
-    if (columns.grid > 1 || mapping_.lanes.grid > 1) {
+    if (mapping_.lanes.grid > 1) {
       refuse(*mapping_.scheduled_at,
-             fmt::format("one block takes all of '{}', and of the sums inside its reduction",
+             fmt::format("the sums inside the reduction over '{}' cannot be split over blocks",
                          kernel_->body->indices.back()->name),
-             "give 'grid' only the result's own indices");
+             "drop their index from 'grid'");
     }
-    columns.grid = 1;
+    // The planner's own split gives way to a launch that has no room for it.
+    const bool is_asked_for = launch_request_of(kernel_->results).contains(ir::LaunchOption::grid);
+    if (columns.grid > 1 && is_asked_for) check_can_split();
+    if (columns.grid == 0 || !can_split(*kernel_, mapping_)) columns.grid = 1;
     keep_subtotals_if_long(*fold_of(*kernel_), kernel_->body->indices.back(), columns);
+  }
+
+  /// The kernel's rows, and then a part.
+  Values row_and_part(Value* part) {
+    const Values& indices = kernel_->body->indices;
+    Values subscripts = mapped(ir::part_of(indices, 0, indices.size() - 1));
+    subscripts.push_back(part);
+    return subscripts;
+  }
+
+  /// A kernel with one more axis, which folds each part of the columns.
+  Values fold_parts() {
+    const Op& fold = *fold_of(*kernel_);
+    const std::int64_t parts = std::exchange(mapping_.axes.back().grid, 1);
+    Values shape;
+    for (const Value* index : kernel_->body->indices) shape.push_back(mapped(index->range.end));
+    shape.back() = build().integer(parts);
+    Values targets;
+    for (const Value* total : fold.results) targets.push_back(build().undefined(total->type, shape));
+    Value* scratch = mapping_.strategy == Strategy::tensor_cores ? room_for_tensor_maps() : nullptr;
+
+    build().open_block();
+    Value* part = add_axes_with_part(shape.back());
+    visit_only(*kernel_->body, ir::slice(fold.results, *kernel_->body));
+    for (std::size_t at = 0; at < targets.size(); ++at)
+      build().write(static_cast<int>(at), row_and_part(part), mapped(fold.results[at]));
+    Block* body = build().close_block({});
+    const Values partials = build().scatter(body, targets, ir::WriteMode::update);
+    body->parent->scratch = scratch;
+    name_partials(partials, fold);
+    Mapping& mapping = record(body, Mapping::Step::parts);
+    mapping.parts = parts;
+    if (mapping.axes.size() < kGridDimensions) mapping.axes.insert(mapping.axes.begin(), Spread{});
+    return partials;
+  }
+
+  /// A kernel over the rows alone, in which a warp combines a row's parts.
+  Values join_fold(const Values& partials) {
+    const Op& fold = *fold_of(*kernel_);
+    const Values& indices = kernel_->body->indices;
+    build().open_block();
+    for (const Value* index : std::span(indices).first(indices.size() - 1))
+      map(index, build().add_index(mapped(index->range), index->name));
+    const auto read_parts = [&](const Values& at) {
+      Values terms;
+      for (Value* partial : partials) terms.push_back(build().read(partial, row_and_part(at[0])));
+      return terms;
+    };
+    const Values totals =
+        reduce_over(fold, build().up_to(partials[0]->shape.back()), read_parts, "part");
+    map(fold.results, totals);
+    new_collectives_ = {totals[0]->op};
+    visit_only(*kernel_->body, work_after(fold));
+    Block* body = build().close_block({});
+    const Values results = build().scatter(body, mapped(kernel_->operands), kernel_->mode);
+
+    mapping_ = {.strategy = Strategy::row_reduction,
+                .axes = std::vector<Spread>(indices.size() - 1),
+                .lanes = {.threads = kWarp},
+                .lanes_first = true};
+    mapping_.axes.back().threads = 4;
+    record(body, Mapping::Step::join);
+    return results;
+  }
+
+  /// The writes of a kernel that folds, and all that they need but the totals.
+  ir::OpSet work_after(const Op& fold) const {
+    ir::OpSet work;
+    Values uses;
+    for (const Op* op : kernel_->body->ops) {
+      if (op->kind != OpKind::write) continue;
+      work.insert(op);
+      std::ranges::copy(op->operands, std::back_inserter(uses));
+    }
+    work.merge(
+        ir::slice(uses, *kernel_->body, [&](const Value* value) { return value->op == &fold; }));
+    return work;
   }
 
   void check_can_split() const {
@@ -227,17 +308,19 @@ class KernelMapper : public ir::Rewriter {
     Block* body = build().close_block({});
 
     const Values partials = build().scatter(body, targets, ir::WriteMode::update);
-    for (std::size_t at = 0; at < partials.size(); ++at) {
-      const std::string& own = reduction.results[at]->name;
-      partials[at]->name =
-          (own.empty() && !kernel_->results.empty() ? name_of(kernel_->result())
-                                                    : name_of(reduction.results[at])) +
-          "_parts";
-    }
+    name_partials(partials, reduction);
     new_collectives_.push_back(totals[0]->op);
     std::vector<Spread>& axes = record(body, Mapping::Step::parts).axes;
     if (axes.size() < kGridDimensions) axes.insert(axes.begin(), Spread{});
     return partials;
+  }
+
+  void name_partials(const Values& partials, const Op& reduction) const {
+    for (std::size_t at = 0; at < partials.size(); ++at) {
+      const Value* total = reduction.results[at];
+      const bool is_nameless = total->name.empty() && !kernel_->results.empty();
+      partials[at]->name = name_of(is_nameless ? kernel_->result() : total) + "_parts";
+    }
   }
 
   /// Gives the part's number. With three axes, it shares the first.

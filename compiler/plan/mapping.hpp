@@ -43,7 +43,4 @@ void overlap_copies(Kernel& kernel, const Context& context);
 /// Chooses what a thread keeps of a row, and where, in a kernel that has its stages.
 void keep_terms(Kernel& kernel, KernelAccesses& accesses, const DeviceLimits& target);
 
-/// The bins that a block could keep for a scatter, or 0 if that would not pay.
-std::int64_t private_bin_count(const ir::Op& kernel, Estimates& estimates, const Context& context);
-
 }  // namespace heddle::plan

@@ -58,6 +58,27 @@ struct Spread {
   std::int64_t span() const { return (items / run - 1) * run_stride() + run; }
 };
 
+/// A box of a scatter's target, which a block accumulates in shared memory.
+struct Bins {
+  /// A subscript that is one of the kernel's indices plus `shift`. The box takes only its tile.
+  struct Follower {
+    std::size_t axis = 0;
+    ir::Affine shift;
+  };
+  /// One for each of the target's axes; nothing for those that the box takes whole.
+  using Axes = std::vector<std::optional<Follower>>;
+
+  Axes axes;
+  DType type = DType::i32;
+  std::int64_t capacity = 0;
+  bool may_overflow = false;  ///< If a call's box is larger, its updates go straight to the target.
+  std::string reason;
+
+  bool follows_tile() const;
+};
+
+bool is_followed(const Bins::Axes& axes, std::size_t kernel_axis);
+
 enum class Strategy : std::uint8_t {
   single_thread,
   map,
@@ -88,7 +109,8 @@ struct Mapping {
   Spread lanes;              ///< For the index of each collective reduction.
   bool lanes_first = false;  ///< The lanes, not the last axis, run along `threadIdx.x`.
   bool looks_back = false;   ///< Each tile of a scan has its own block, and waits for the earlier.
-  std::int64_t parts = 0;    ///< The most that a split reduction has.
+  std::int64_t parts = 0;    ///< The most that a split reduction or fold has.
+  Bins::Axes bin_axes;  ///< Of a scatter into private bins.
   /// The schedule's line, if one shaped this.
   std::optional<Location> scheduled_at;
   bool has_scheduled_items = false;
@@ -135,13 +157,6 @@ struct Stage {
   /// The extents of one buffer, with the padding.
   std::vector<std::int64_t> extents() const;
   std::int64_t slots() const;
-};
-
-/// A scatter's target, of which each block keeps its own copy in shared memory.
-struct Bins {
-  DType type = DType::i32;
-  std::int64_t capacity = 0;
-  std::string reason;
 };
 
 /// A value in the body of a collective reduction that later ones would compute again.
@@ -216,6 +231,8 @@ std::string to_string(const Plan& plan);
 /// One line each, for the plan's text and the generated file's comments.
 std::string describe_strategy(const Mapping& mapping);
 std::string describe_launch(const Kernel& kernel);
+/// The `launch` line that gives a kernel, and with it the one that computes the parts that it joins.
+std::string describe_scheduled_launch(const Kernel& kernel, const Plan& plan);
 std::string describe(const Stage& stage);
 /// The name of a value in messages.
 std::string name_of(const ir::Value* value);

@@ -88,7 +88,7 @@ class OperandPreparer : public ir::Rewriter {
     const double packed_bytes =
         points / std::min(rows, columns) * terms * size_of(factors.of_row->type);
     return context_.target.capability >= 80 && launch_request_of(kernel_->results).empty() &&
-           kernel_->mode == ir::WriteMode::update && fold_of(*kernel_) == nullptr &&
+           kernel_->mode == ir::WriteMode::update &&
            std::min(rows, columns) > kThinAxis && !(has_few_tiles && terms > kLongSum) &&
            context_.can_spare(packed_bytes);
   }

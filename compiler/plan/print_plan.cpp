@@ -9,6 +9,36 @@
 namespace heddle::plan {
 namespace {
 
+/// In the words of a schedule's `launch` line.
+std::string spell_launch(const Kernel& kernel, const std::vector<std::string>& axis_names) {
+  const Mapping& mapping = kernel.mapping;
+  std::vector<std::pair<std::string, const Spread*>> spreads;
+  for (std::size_t axis = mapping.axes.size(); axis-- > 0;)
+    spreads.emplace_back(axis_names[axis], &mapping.axes[axis]);
+  if (!mapping.collectives.empty())
+    spreads.emplace_back(mapping.collectives[0]->body->indices[0]->name, &mapping.lanes);
+  if (spreads.empty()) return "block(1)";
+
+  const auto option = [&](std::string_view word, auto field, std::int64_t omitted) {
+    std::vector<std::string> numbers;
+    for (const auto& [name, spread] : spreads) {
+      if (spread->*field != omitted) numbers.push_back(fmt::format("{}: {}", name, spread->*field));
+    }
+    return numbers.empty() ? "" : fmt::format(" {}({})", word, fmt::join(numbers, ", "));
+  };
+  const std::string text = option("block", &Spread::threads, 0) +
+                           option("items", &Spread::items, 1) + option("run", &Spread::run, 1) +
+                           option("grid", &Spread::grid, 0);
+  const bool has_steps = kernel.stream && kernel.stream->steps() > 1;
+  return text.substr(1) + (has_steps ? fmt::format(" steps({})", kernel.stream->steps()) : "");
+}
+
+std::vector<std::string> axis_names(const ir::Op& kernel) {
+  std::vector<std::string> names;
+  for (const ir::Value* index : kernel.body->indices) names.push_back(index->name);
+  return names;
+}
+
 std::string describe_kernel(const Kernel& kernel, std::size_t number) {
   std::vector<std::string> names;
   for (const ir::Value* result : kernel.op->results) names.push_back(name_of(result));
@@ -17,8 +47,10 @@ std::string describe_kernel(const Kernel& kernel, std::size_t number) {
                                  describe_strategy(kernel.mapping), describe_launch(kernel));
   for (const Stage& stage : kernel.stages) text += fmt::format("  stage: {}\n", describe(stage));
   if (kernel.bins)
-    text += fmt::format("  bins: {} of {} in shared memory\n", kernel.bins->capacity,
-                        name_of(kernel.bins->type));
+    text += fmt::format("  bins: {} of {} in shared memory{}{}\n", kernel.bins->capacity,
+                        name_of(kernel.bins->type),
+                        kernel.bins->follows_tile() ? ", for the block's tile" : "",
+                        kernel.bins->may_overflow ? ", if they are enough" : "");
   for (const KeptTerm& term : kernel.kept.terms)
     text +=
         fmt::format("  kept: {} in {}\n",
@@ -54,28 +86,26 @@ std::string describe_strategy(const Mapping& mapping) {
                      kSteps[static_cast<std::size_t>(mapping.step)]);
 }
 
-/// In the words of a schedule's `launch` line.
 std::string describe_launch(const Kernel& kernel) {
-  const Mapping& mapping = kernel.mapping;
-  std::vector<std::pair<std::string, const Spread*>> spreads;
-  for (std::size_t axis = mapping.axes.size(); axis-- > 0;)
-    spreads.emplace_back(kernel.op->body->indices[axis]->name, &mapping.axes[axis]);
-  if (!mapping.collectives.empty())
-    spreads.emplace_back(mapping.collectives[0]->body->indices[0]->name, &mapping.lanes);
-  if (spreads.empty()) return "block(1)";
+  return spell_launch(kernel, axis_names(*kernel.op));
+}
 
-  const auto option = [&](std::string_view word, auto field, std::int64_t omitted) {
-    std::vector<std::string> numbers;
-    for (const auto& [name, spread] : spreads) {
-      if (spread->*field != omitted) numbers.push_back(fmt::format("{}: {}", name, spread->*field));
-    }
-    return numbers.empty() ? "" : fmt::format(" {}({})", word, fmt::join(numbers, ", "));
-  };
-  const std::string text = option("block", &Spread::threads, 0) +
-                           option("items", &Spread::items, 1) + option("run", &Spread::run, 1) +
-                           option("grid", &Spread::grid, 0);
-  const bool has_steps = kernel.stream && kernel.stream->steps() > 1;
-  return text.substr(1) + (has_steps ? fmt::format(" steps({})", kernel.stream->steps()) : "");
+std::string describe_scheduled_launch(const Kernel& kernel, const Plan& plan) {
+  const bool joins_fold =
+      kernel.mapping.step == Mapping::Step::join && kernel.mapping.parts == 0;
+  if (!joins_fold) {
+    Kernel scheduled = kernel;
+    scheduled.mapping.lanes.grid = kernel.mapping.parts;
+    return describe_launch(scheduled);
+  }
+  // The line speaks of the kernel that folds, as it was before it got an axis for its parts.
+  Kernel folding = plan.kernels.at(&kernel - plan.kernels.data() - 1);
+  std::vector<std::string> names = axis_names(*kernel.op);
+  names.push_back(folding.op->body->indices.back()->name);
+  std::vector<Spread>& axes = folding.mapping.axes;
+  if (axes.size() > names.size()) axes.erase(axes.begin());
+  axes.back().grid = folding.mapping.parts;
+  return spell_launch(folding, names);
 }
 
 std::string describe(const Stage& stage) {

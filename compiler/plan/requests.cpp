@@ -57,6 +57,10 @@ LaunchRequest launch_request_in(const ir::Directives& directives) {
 
 }  // namespace
 
+bool reads_staged_array(const ir::Op& op) {
+  return op.kind == ir::OpKind::read && placement_of(op.operands[0]).is_staged();
+}
+
 LaunchRequest launch_request_of(const ir::Values& values) {
   ir::Directives directives;
   for (const ir::Value* value : values)

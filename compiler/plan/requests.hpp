@@ -28,6 +28,7 @@ struct Placement {
 using LaunchRequest = std::map<ir::LaunchOption, ir::LaunchNumbers>;
 
 Placement placement_of(const ir::Value* value);
+bool reads_staged_array(const ir::Op& op);
 /// Of the kernel that writes these values.
 LaunchRequest launch_request_of(const ir::Values& values);
 LaunchRequest launch_request_of(const ir::Value* value);

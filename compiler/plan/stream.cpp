@@ -16,6 +16,12 @@ using ir::Value;
 
 constexpr int kFarthestNeighbour = 8;
 
+std::optional<int> small_constant(const ir::Affine& form) {
+  if (!form.is_constant() || std::max(form.constant, -form.constant) > kFarthestNeighbour)
+    return std::nullopt;
+  return static_cast<int>(form.constant);
+}
+
 class StreamAnalyser {
  public:
   explicit StreamAnalyser(const Op& loop)
@@ -31,6 +37,7 @@ class StreamAnalyser {
       if (op->kind == OpKind::generate) add_statement(*op);
     }
     check_other_uses();
+    check_periods();
     for (const Value* next : body_.yields) {
       stream_.lag = std::max(stream_.lag, stream_.find(next)->lag);
       stream_.stencils = std::max(stream_.stencils, histories_[next].stencils);
@@ -101,7 +108,7 @@ class StreamAnalyser {
     for (const Value* subscript : read.subscripts()) {
       const std::size_t axis = at.size();
       const std::optional<Neighbour> neighbour =
-          find_neighbour(subscript, statement.body->indices[axis]);
+          find_neighbour(subscript, read.operands[0]->shape[axis], statement.body->indices[axis]);
       if (!neighbour) {
         stream_.obstacle = fmt::format("'{}' is read at other places than each point's neighbours",
                                        name_of(read.operands[0]));
@@ -155,6 +162,17 @@ class StreamAnalyser {
     });
   }
 
+  /// The cells past the end of an axis that wraps stand for the same position in every array.
+  void check_periods() {
+    const Value* first = stream_.fields[0].array;
+    for (const Field& field : stream_.fields) {
+      for (std::size_t axis = 0; axis < rank_; ++axis) {
+        if (stream_.wraps[axis] && stagger_of(field.array->shape[axis], first->shape[axis]) != 0)
+          stream_.obstacle = fmt::format("axis {} wraps, but its arrays differ in length", axis);
+      }
+    }
+  }
+
   const ir::Block& body_;
   std::size_t rank_;
   Stream stream_;
@@ -186,22 +204,32 @@ const Op* stream_loop(const Op& kernel) {
 
 Stream analyse_stream(const Op& loop) { return StreamAnalyser(loop).run(); }
 
-std::optional<Neighbour> find_neighbour(const Value* subscript, const Value* index) {
-  if (index->range.end->interval.most <= 1) return Neighbour{};
+std::optional<int> stagger_of(const Value* extent, const Value* other) {
+  return small_constant(extent->form - other->form);
+}
+
+std::optional<Neighbour> find_neighbour(const Value* subscript, const Value* extent,
+                                        const Value* index) {
+  if (index->range.end->interval.most <= 1 && extent->interval.most <= 1) return Neighbour{};
   Neighbour neighbour;
   const Op* op = subscript->op;
-  if (op != nullptr && op->kind == OpKind::border && op->operands[1] == index->range.end) {
+  if (op != nullptr && op->kind == OpKind::border && op->operands[1] == extent) {
     neighbour.border = op;
     subscript = op->operands[0];
   }
-  const ir::Affine gap = subscript->form - index->form;
-  if (!gap.is_constant() || std::max(gap.constant, -gap.constant) > kFarthestNeighbour)
-    return std::nullopt;
-  neighbour.offset = static_cast<int>(gap.constant);
-  neighbour.reach = {std::max(-neighbour.offset, 0), std::max(neighbour.offset, 0)};
-  // Folding at an edge can take a read to the other side of its point, but no farther away.
-  if (neighbour.border != nullptr && neighbour.border->border >= ir::Border::mirror)
-    neighbour.reach = {neighbour.reach.total(), neighbour.reach.total()};
+  const std::optional<int> offset = small_constant(subscript->form - index->form);
+  const std::optional<int> overhang = stagger_of(index->range.end, extent);
+  if (!offset || !overhang) return std::nullopt;
+  neighbour.offset = *offset;
+  neighbour.reach = {std::max(-*offset, 0), std::max(*offset, 0)};
+  if (neighbour.border == nullptr) return neighbour;
+
+  // Folding at an edge can take a read to the other side of its point, but no farther away. A point
+  // past the end of the array also has to get back to that end, and a fold doubles the way.
+  const int past_end = std::max(*overhang, 0);
+  if (neighbour.border->border >= ir::Border::mirror)
+    neighbour.reach = {neighbour.reach.total() + 2 * past_end, neighbour.reach.total()};
+  neighbour.reach.before = std::max(neighbour.reach.before, past_end);
   return neighbour;
 }
 

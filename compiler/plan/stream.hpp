@@ -4,7 +4,8 @@
 // overlaps its neighbours by a halo, in which its results go stale step by step.
 //
 // In the IR it is a kernel around a loop that carries whole arrays, and has a `generate` for each
-// statement.
+// statement. On a staggered grid their extents differ by a few elements. Each array then keeps its
+// own, and the kernel's indices go through the largest.
 #pragma once
 
 #include <map>
@@ -69,7 +70,11 @@ const ir::Op* stream_loop(const ir::Op& kernel);
 
 Stream analyse_stream(const ir::Op& loop);
 
-/// Where a subscript looks from `index`, if that is nearby.
-std::optional<Neighbour> find_neighbour(const ir::Value* subscript, const ir::Value* index);
+/// By how much an extent is longer than another, if that is a small constant.
+std::optional<int> stagger_of(const ir::Value* extent, const ir::Value* other);
+
+/// Where a subscript into `extent` looks from `index`, if that is nearby.
+std::optional<Neighbour> find_neighbour(const ir::Value* subscript, const ir::Value* extent,
+                                        const ir::Value* index);
 
 }  // namespace heddle::plan

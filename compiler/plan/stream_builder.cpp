@@ -1,4 +1,4 @@
-// Each statement becomes a definition over the whole shape, in which every read of another has its
+// Each statement becomes a definition over its whole array, in which every read of another has its
 // own operation, at a constant distance.
 
 #include "plan/stream_builder.hpp"
@@ -81,13 +81,21 @@ std::string misfit_inside(const Op& op) {
   return "";
 }
 
+bool is_staggered_on(const Value* array, const Values& shape) {
+  return array->is_array && std::ranges::equal(array->shape, shape, [](Value* a, Value* b) {
+           return stagger_of(a, b).has_value();
+         });
+}
+
 std::string misfit_of(const Op& op, const Values& shape) {
   std::string reason;
   contains(op, [&](const Op& inner) { return !(reason = misfit_inside(inner)).empty(); });
   if (!reason.empty() || std::ranges::none_of(op.results, &Value::is_array)) return reason;
-  if (std::ranges::any_of(op.results, [&](const Value* array) { return array->shape != shape; }))
+  if (std::ranges::any_of(op.results, [&](const Value* array) { return !is_staggered_on(array, shape); }))
     return "defines an array of another shape";
   if (op.kind == OpKind::generate) return "";
+  if (std::ranges::count(op.results, op.result()->shape, &Value::shape) < std::ssize(op.results))
+    return "updates arrays of several shapes";
   if (op.kind != OpKind::scatter || !updates_a_box(op)) return "is a scatter, a branch or a loop";
   return may_leave_its_target(op) ? "updates a range that may pass the ends of its array" : "";
 }
@@ -97,8 +105,8 @@ std::string misfit_of(const Op& op, const Values& shape) {
 std::string StreamBuilder::misfit(const Step& step) {
   const Values& shape = step.next[0]->shape;
   for (const Value* next : step.next) {
-    if (!next->is_array || next->shape != shape || shape.empty())
-      return fmt::format("'{}' and the other variables are not all arrays of one shape",
+    if (!is_staggered_on(next, shape) || shape.empty())
+      return fmt::format("'{}' and the other variables are not all arrays of nearly one shape",
                          name_of(next));
   }
   if (shape.size() > kGridDimensions) return "its arrays have more than 3 axes";
@@ -111,19 +119,20 @@ std::string StreamBuilder::misfit(const Step& step) {
 
 Values StreamBuilder::build_stream(const Step& step, const Values& initial, ir::Range range,
                                    int most) {
-  shape_ = mapped(step.next[0]->shape);
-  names_.assign(shape_.size(), "");
+  find_shapes(step);
+  names_.assign(longest_.size(), "");
   for (const Op* op : step.ops) {
-    if (is_parallel(*op) && op->kind != OpKind::reduce && op->body->indices.size() == shape_.size())
+    if (is_parallel(*op) && op->kind != OpKind::reduce && op->body->indices.size() == names_.size())
       std::ranges::transform(op->body->indices, names_.begin(), &Value::name);
   }
   Values targets;
-  for (const Value* next : step.next) targets.push_back(build().undefined(next->type, shape_));
+  for (const Value* next : step.next)
+    targets.push_back(build().undefined(next->type, mapped(next->shape)));
   is_building_ = true;
-  ir::Block* body = over_all_points([&](const Values& point) {
+  ir::Block* body = over_all_points(longest_, [&](const Values& point) {
     const Values after = build_steps(step, initial, range, most);
     for (std::size_t at = 0; at < targets.size(); ++at)
-      build().write(static_cast<int>(at), point, build().read(after[at], point));
+      store_result(static_cast<int>(at), after[at], point);
     return Values{};
   });
   is_building_ = false;
@@ -134,9 +143,46 @@ Values StreamBuilder::build_stream(const Step& step, const Values& initial, ir::
   return build().scatter(body, targets, ir::WriteMode::update);
 }
 
+void StreamBuilder::find_shapes(const Step& step) {
+  shortest_ = longest_ = mapped(step.next[0]->shape);
+  const auto include = [&](const Value* array) {
+    for (std::size_t axis = 0; axis < array->shape.size(); ++axis) {
+      Value* extent = mapped(array->shape[axis]);
+      if ((extent->form - shortest_[axis]->form).constant < 0) shortest_[axis] = extent;
+      if ((extent->form - longest_[axis]->form).constant > 0) longest_[axis] = extent;
+    }
+  };
+  std::ranges::for_each(step.next, include);
+  for (const Op* op : step.ops) std::ranges::for_each(op->results, include);
+}
+
+/// Whether an array of the new function is no shorter and no longer than the step's own.
+bool StreamBuilder::is_on_grid(const Value* array) const {
+  const auto is_no_shorter = [](const Value* extent, const Value* other) {
+    const ir::Affine excess = extent->form - other->form;
+    return excess.is_constant() && excess.constant >= 0;
+  };
+  return std::ranges::equal(array->shape, shortest_, is_no_shorter) &&
+         std::ranges::equal(longest_, array->shape, is_no_shorter);
+}
+
+void StreamBuilder::store_result(int target, Value* array, const Values& point) {
+  Value* exists = build().boolean(true);
+  for (std::size_t axis = 0; axis < point.size(); ++axis) {
+    if (array->shape[axis] != longest_[axis])
+      exists = build().both(exists, build().less(point[axis], array->shape[axis]));
+  }
+  const auto store = [&] {
+    build().write(target, point, build().read(array, point));
+    return Values{};
+  };
+  build().branch(exists, store, [] { return Values{}; });
+}
+
 Values StreamBuilder::build_steps(const Step& step, Values initial, ir::Range range, int most) {
   for (std::size_t at = 0; at < initial.size(); ++at) {
-    if (initial[at] == nullptr) initial[at] = build().undefined(step.next[at]->type, shape_);
+    if (initial[at] == nullptr)
+      initial[at] = build().undefined(step.next[at]->type, mapped(step.next[at]->shape));
   }
   build().open_loop();
   Value* index = build().add_index(range, step.index != nullptr ? step.index->name : "step");
@@ -151,10 +197,11 @@ Values StreamBuilder::build_steps(const Step& step, Values initial, ir::Range ra
   Values passengers;
   ir::ValueSet own(step.carried.begin(), step.carried.end());
   const auto take_along = [&](const Value* array) {
-    const bool fits =
-        array->shape == step.next[0]->shape && placement_of(array).leaves_reads_open();
+    if (!array->is_array || own.contains(array)) return;
+    const bool fits = is_on_grid(mapped(array)) && placement_of(array).leaves_reads_open();
     const bool is_needed_whole = std::ranges::count(step.next, array) > 0;
-    if (!(fits || is_needed_whole) || !own.insert(array).second) return;
+    if (!fits && !is_needed_whole) return;
+    own.insert(array);
     initial.push_back(mapped(array));
     passengers.push_back(passengers_[array] = build().add_argument(*initial.back()));
     passengers.back()->name = array->name;
@@ -180,9 +227,9 @@ Value* StreamBuilder::field_for(const Value* array) {
   return passenger != passengers_.end() ? passenger->second : mapped(array);
 }
 
-ir::Block* StreamBuilder::over_all_points(const ir::Builder::Body& body) {
+ir::Block* StreamBuilder::over_all_points(const Values& shape, const ir::Builder::Body& body) {
   std::vector<ir::Range> ranges;
-  for (Value* extent : shape_) ranges.push_back(build().up_to(extent));
+  for (Value* extent : shape) ranges.push_back(build().up_to(extent));
   return build().block(ranges, names_, body);
 }
 
@@ -193,7 +240,7 @@ Values StreamBuilder::rewrite(const Op& op) {
   const bool is_statement =
       point_.empty() && (op.kind == OpKind::generate || op.kind == OpKind::scatter);
   if (!is_statement) return copy(op);
-  ir::Block* body = over_all_points([&](const Values& point) {
+  ir::Block* body = over_all_points(mapped(op.result()->shape), [&](const Values& point) {
     point_ = point;
     fixed_.assign(point.size(), nullptr);
     return op.kind == OpKind::scatter ? rewrite_update(op) : inline_block(*op.body, point);
@@ -245,7 +292,7 @@ Value* StreamBuilder::covers_point(const Op& update, const Op& write) {
     fixed_[axis] = mapped(subscripts[axis]);
     is_at_position = build().both(
         is_at_position, build().apply(ir::Primitive::equal, {point_[axis], fixed_[axis]}));
-    has_position = build().both(has_position, build().inside(fixed_[axis], shape_[axis]));
+    has_position = build().both(has_position, build().inside(fixed_[axis], point_[axis]->range.end));
   }
   Value* is_stray = build().apply(ir::Primitive::bit_not, {has_position});
   return build().both(is_in_box, build().apply(ir::Primitive::bit_or, {is_at_position, is_stray}));
@@ -255,12 +302,12 @@ Value* StreamBuilder::rewrite_read(const Op& read) {
   const Values subscripts = mapped(read.subscripts());
   Value* guard = read.guard != nullptr ? mapped(read.guard) : nullptr;
   Value* field = field_for(read.operands[0]);
-  bool is_near = !point_.empty() && field->shape == shape_ && !build().is_host_level(field);
+  bool is_near = !point_.empty() && is_on_grid(field) && !build().is_host_level(field);
   Values near = subscripts;
   for (std::size_t axis = 0; is_near && axis < near.size(); ++axis) {
     if (fixed_[axis] != nullptr)
       near[axis] = build().add(point_[axis], build().sub(near[axis], fixed_[axis]));
-    is_near = find_neighbour(near[axis], point_[axis]).has_value();
+    is_near = find_neighbour(near[axis], field->shape[axis], point_[axis]).has_value();
   }
   return is_near ? build().read(field, near, guard)
                  : build().read(mapped(read.operands[0]), subscripts, guard);

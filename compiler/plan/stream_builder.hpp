@@ -17,7 +17,7 @@ class StreamBuilder : public ir::Rewriter {
     std::vector<const ir::Op*> ops;
     const ir::Value* index = nullptr;  ///< Null if there is only one step.
     ir::Values carried;                ///< As they are before the step; null for a new array.
-    ir::Values next;                   ///< As they are after it. All have one shape.
+    ir::Values next;                   ///< As they are after it.
   };
 
   /// Why these statements are not even of the right kinds; empty if they are.
@@ -30,7 +30,10 @@ class StreamBuilder : public ir::Rewriter {
 
  private:
   ir::Values build_steps(const Step& step, ir::Values initial, ir::Range range, int most);
-  ir::Block* over_all_points(const ir::Builder::Body& body);
+  void find_shapes(const Step& step);
+  bool is_on_grid(const ir::Value* array) const;
+  void store_result(int target, ir::Value* array, const ir::Values& point);
+  ir::Block* over_all_points(const ir::Values& shape, const ir::Builder::Body& body);
   ir::Values rewrite_update(const ir::Op& update);
   ir::Value* covers_point(const ir::Op& update, const ir::Op& write);
   ir::Value* rewrite_read(const ir::Op& read);
@@ -38,7 +41,9 @@ class StreamBuilder : public ir::Rewriter {
   ir::Value* field_for(const ir::Value* array);
 
   bool is_building_ = false;
-  ir::Values shape_;
+  /// The least and greatest extents of the step's arrays.
+  ir::Values shortest_;
+  ir::Values longest_;
   std::vector<std::string> names_;
   /// The arrays that the steps only read travel along with the others.
   std::map<const ir::Value*, ir::Value*> passengers_;

@@ -29,7 +29,7 @@ class Folds(unittest.TestCase):
     def test_the_first_of_equals_wins_across_threads_and_tiles(self):
         for k in [1, 17, 131]:
             call, out = self.nearest(67, k, 65)
-            call.only_for_any_sizes().planned(CONTRACTION, FOLDED).gives(out=out)
+            call.only_for_any_sizes().planned("strategy: contraction", FOLDED).gives(out=out)
 
     def test_launches(self):
         call, out = self.nearest(37, 45, 70)
@@ -76,7 +76,7 @@ class Folds(unittest.TestCase):
         call = call.scheduled("launch out block(c: 2, i: 1) items(c: 4, d: 1);").planned(FOLDED)
         call.gives(out=Close([200_000 * f64(f32(0.1))], 2e-5))
 
-    def test_few_rows_store_their_sums(self):
+    def test_few_sums_are_stored(self):
         call, out = self.nearest(40, 33, 70)
         call.planned("writes inner_totals", CONTRACTION).only_for_these_sizes().gives(out=out)
 
@@ -93,6 +93,67 @@ class Folds(unittest.TestCase):
         for n, k, dim in [(20_001, 300, 100), (40_000, 8, 128), (16_384, 256, 128)]:
             call, out = self.nearest(n, k, dim)
             call.planned(CONTRACTION, FOLDED).gives(out=out)
+
+
+class FoldsInParts(unittest.TestCase):
+    """With few rows, several blocks share a row's columns."""
+
+    IN_PARTS = "strategy: contraction, in parts"
+
+    def test_parts_that_are_full_short_or_empty(self):
+        a = whole(9, 70, low=0, high=2)
+        for k in [0, 1, 16, 47, 49, 200]:
+            b = whole(k, 70, low=0, high=2, seed=1)
+            out = distances(a, b).argmin(-1) if k else np.full(9, -1)
+            call = NEAREST.on(a=a, b=b).only_for_any_sizes()
+            call = call.scheduled("launch out block(c: 8, i: 4) items(c: 2, d: 8) grid(c: 3);")
+            call.planned(self.IN_PARTS).gives(out=out)
+
+    def test_batches_and_code_after_the_fold(self):
+        program = Program("""
+            fn f(a: f32[p, n, 70], b: f32[p, k, 70], s: f32[n]) -> (out: f32[p, n]) {
+              out[q, i] = s[i] - q + max(sum(a[q, i, d] * b[q, c, d] for d < 70) for c < k);
+            }""")
+        a, b, s = whole(3, 10, 70), whole(3, 75, 70, seed=1), whole(10)
+        call = program.on(a=a, b=b, s=s).only_for_these_sizes()
+        call = call.scheduled("launch out block(c: 8, i: 4) items(c: 2, d: 8) grid(c: 4);")
+        out = s - np.arange(3)[:, None] + np.einsum("qid,qcd->qic", a, b).max(-1)
+        call.planned(self.IN_PARTS).gives(out=out)
+
+    @gpu_only
+    def test_many_columns(self):
+        for n, k in [(5, 100_003), (200, 30_000)]:
+            a, b = whole(n, 80, low=0, high=2), whole(k, 80, low=0, high=2, seed=1)
+            out = (a.sum(-1)[:, None] + b.sum(-1) - 2 * a @ b.T).argmin(-1)
+            NEAREST.on(a=a, b=b).planned(self.IN_PARTS).gives(out=out)
+
+
+class FoldsOnTensorCores(unittest.TestCase):
+    BEST = Program("""
+        fn f(a: f16[p, n, dim], b: f16[p, k, dim], bias: f32[k]) -> (out: i64[p, n]) {
+          out[q, i] = argmax(sum(a[q, i, d] * b[q, c, d] for d < dim) + bias[c] for c < k);
+        }""")
+
+    def best(self, p, n, k, dim):
+        a, b = whole(p, n, dim, low=-1, high=2), whole(p, k, dim, low=-1, high=2, seed=1)
+        bias = whole(k, low=0, high=2)
+        out = (a @ b.transpose(0, 2, 1) + bias).argmax(-1) if k else np.full((p, n), -1)
+        return self.BEST.on(a=f16(a), b=f16(b), bias=bias), out
+
+    def test_any_sizes(self):
+        for sizes in [(1, 1, 1, 1), (2, 130, 300, 20), (1, 5, 0, 16), (2, 5, 7, 0)]:
+            call, out = self.best(*sizes)
+            call.only_for_any_sizes().planned(TENSOR_CORES, FOLDED).gives(out=out)
+
+    @gpu_only
+    def test_many_rows_and_many_columns(self):
+        for sizes, step in [
+            ((1, 33_700, 700, 72), "$"),
+            ((1, 100, 50_001, 128), ", in parts"),
+            ((3, 130, 9_000, 67), ", in parts"),
+        ]:
+            call, out = self.best(*sizes)
+            call.planned(TENSOR_CORES + step, FOLDED).gives(out=out)
 
 
 class Respellings(unittest.TestCase):

@@ -40,6 +40,7 @@ class TileWalk {
 
   __device__ __forceinline__ bool has_tile() const { return batch_ < size_.batches; }
   __device__ __forceinline__ int batch() const { return batch_; }
+  __device__ __forceinline__ int operand_batch() const { return batch_; }
   __device__ __forceinline__ int row() const { return row_; }
   __device__ __forceinline__ int column() const { return column_; }
   __device__ __forceinline__ const ProductSize& size() const { return size_; }
@@ -50,6 +51,54 @@ class TileWalk {
   int batch_ = 0;
   int row_ = 0;
   int column_ = 0;
+};
+
+/// A block's tiles, if it takes a row of them at a time, or one of its `Parts` stretches. Blocks that
+/// are at work at one time go through the same columns.
+template <int Rows, int Columns, int Parts>
+class RowWalk {
+ public:
+  __device__ __forceinline__ explicit RowWalk(ProductSize size) : size_(size) {
+    size_.batches /= Parts;
+  }
+
+  __device__ __forceinline__ bool next_rows() {
+    const int down = ceil_div(size_.rows, Rows);
+    const i64 stretch = i64(ceil_div(ceil_div(size_.columns, Columns), Parts)) * Columns;
+    number_ += int(gridDim.x);
+    batch_ = number_ / down;
+    row_ = number_ % down * Rows;
+    const i64 start = min(batch_ / size_.batches * stretch, i64(size_.columns));
+    column_ = int(start) - Columns;
+    end_ = int(min(start + stretch, i64(size_.columns)));
+    return has_tile();
+  }
+
+  __device__ __forceinline__ bool next_column() { return (column_ += Columns) < end_; }
+
+  __device__ __forceinline__ bool next_tile() {
+    while (!next_column()) {
+      if (!next_rows()) return false;
+    }
+    return true;
+  }
+
+  __device__ __forceinline__ bool has_tile() const { return batch_ < size_.batches * Parts; }
+  __device__ __forceinline__ int batch() const { return batch_; }
+  __device__ __forceinline__ int operand_batch() const {
+    return Parts == 1 ? batch_ : batch_ % size_.batches;
+  }
+  __device__ __forceinline__ int row() const { return row_; }
+  __device__ __forceinline__ int column() const { return column_; }
+  __device__ __forceinline__ const ProductSize& size() const { return size_; }
+
+ private:
+  ProductSize size_;
+  int number_ = int(blockIdx.x) - int(gridDim.x);
+  int batch_ = 0;
+  int row_ = 0;
+  int column_ = 0;
+  int end_ = 0;
 };
 
 }  // namespace heddle::detail

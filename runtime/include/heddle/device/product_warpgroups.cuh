@@ -7,8 +7,8 @@
 
 namespace heddle::detail {
 
-template <class T, int Rows, int Columns, int Threads, int Buffers>
-class WarpgroupProduct : public TileWalk<Rows, Columns> {
+template <class T, int Rows, int Columns, int Threads, int Buffers, class Walk>
+class WarpgroupProduct : public Walk {
   static constexpr int kStep = kStepBytes / sizeof(T);
   static constexpr int kGroupRows = 64;
   static constexpr int kGroupThreads = 4 * kWarpSize;
@@ -19,15 +19,16 @@ class WarpgroupProduct : public TileWalk<Rows, Columns> {
  public:
   __device__ __forceinline__ WarpgroupProduct(const T* left, const T* right, ProductSize size,
                                               u64* scratch)
-      : TileWalk<Rows, Columns>(size),
+      : Walk(size),
         ahead_(size),
         maps_(scratch + blockIdx.x * 2 * kMapBytes / sizeof(u64)),
         shared_((u32(__cvta_generic_to_shared(dynamic_shared())) + 1023) / 1024 * 1024),
         steps_(ceil_div(size.terms, kStep)) {
     if (linear_thread_id() < kWarpSize && ahead_.next_tile() && steps_ > 0) {
+      const int batches = ahead_.size().batches;
       const u32 drafts = shared_ + Buffers * kBufferBytes;
-      describe_array(maps_, drafts, left, size.batches, size.rows, size.terms, Rows);
-      describe_array(right_map(), drafts + kMapBytes, right, size.batches, size.columns, size.terms,
+      describe_array(maps_, drafts, left, batches, size.rows, size.terms, Rows);
+      describe_array(right_map(), drafts + kMapBytes, right, batches, size.columns, size.terms,
                      Columns);
       if (linear_thread_id() == 0) start_copying();
     }
@@ -79,8 +80,8 @@ class WarpgroupProduct : public TileWalk<Rows, Columns> {
   __device__ __forceinline__ void copy_next(u32 step) {
     const int term = step_ahead_ * kStep;
     arrive_expecting(filled(step), kBufferBytes);
-    copy_box(buffer(step), maps_, ahead_.batch(), ahead_.row(), term, filled(step));
-    copy_box(buffer(step) + Rows * kStepBytes, right_map(), ahead_.batch(), ahead_.column(), term,
+    copy_box(buffer(step), maps_, ahead_.operand_batch(), ahead_.row(), term, filled(step));
+    copy_box(buffer(step) + Rows * kStepBytes, right_map(), ahead_.operand_batch(), ahead_.column(), term,
              filled(step));
     if (++step_ahead_ < steps_) return;
     step_ahead_ = 0;
@@ -96,7 +97,7 @@ class WarpgroupProduct : public TileWalk<Rows, Columns> {
     __syncwarp();
   }
 
-  TileWalk<Rows, Columns> ahead_;
+  Walk ahead_;
   u64* maps_;
   u32 shared_;
   int steps_;

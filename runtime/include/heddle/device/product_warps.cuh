@@ -7,8 +7,8 @@
 
 namespace heddle::detail {
 
-template <class T, int Rows, int Columns, int Threads, int Buffers>
-class WarpProduct : public TileWalk<Rows, Columns> {
+template <class T, int Rows, int Columns, int Threads, int Buffers, class Walk>
+class WarpProduct : public Walk {
   static constexpr int kStep = kStepBytes / sizeof(T);
   static constexpr int kPieces = kStepBytes / 16;
   static constexpr int kWarpRows = Rows / (Threads / kWarpSize);
@@ -17,7 +17,7 @@ class WarpProduct : public TileWalk<Rows, Columns> {
 
  public:
   __device__ __forceinline__ WarpProduct(const T* left, const T* right, ProductSize size)
-      : TileWalk<Rows, Columns>(size), left_(left), right_(right) {}
+      : Walk(size), left_(left), right_(right) {}
 
   __device__ __forceinline__ void multiply(Totals& totals) const {
     const int steps = ceil_div(this->size().terms, kStep);
@@ -52,7 +52,7 @@ class WarpProduct : public TileWalk<Rows, Columns> {
     for (int turn = 0; turn < Count * kPieces / Threads; ++turn) {
       const int row = (turn * Threads + linear_thread_id()) / kPieces;
       const bool exists = first + row < rows && term < terms;
-      const i64 offset = (i64(this->batch()) * rows + first + row) * terms + term;
+      const i64 offset = (i64(this->operand_batch()) * rows + first + row) * terms + term;
       copy_async<16>(&to[row][piece ^ row % 8], array + (exists ? offset : 0), exists);
     }
   }
