@@ -1,7 +1,6 @@
 # One shared library holds the compiler and the runtime, so that its users need nothing else.
 add_library(heddle_api SHARED
-  array.cpp backend.cpp binding.cpp device_call.cpp independent_rows.cpp jit.cpp sliced_call.cpp
-  variants.cpp)
+  array.cpp backend.cpp binding.cpp device_call.cpp jit.cpp sliced_call.cpp variants.cpp)
 add_library(heddle::jit ALIAS heddle_api)
 target_link_libraries(heddle_api PRIVATE heddle_jit heddle_cuda heddle_sim heddle_values)
 target_link_options(heddle_api PRIVATE LINKER:--as-needed)

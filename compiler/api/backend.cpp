@@ -20,11 +20,6 @@ bool machine_has_gpu() {
   return has_gpu;
 }
 
-OwnedMemory allocate_scratch(Device& device, std::size_t bytes, Stream stream) {
-  return {device.allocate(bytes, stream),
-          [&device, stream](void* memory) { device.release(memory, stream); }};
-}
-
 OwnedMemory allocate_fault_record(Device& device, Stream stream) {
   OwnedMemory record = allocate_scratch(device, sizeof(Fault), stream);
   device.zero(record.get(), sizeof(Fault), stream);

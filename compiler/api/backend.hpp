@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -15,11 +14,7 @@
 
 namespace heddle::api {
 
-using OwnedMemory = std::unique_ptr<void, std::function<void(void*)>>;
-
-/// Device memory that is released in the stream's order.
-OwnedMemory allocate_scratch(Device& device, std::size_t bytes, Stream stream);
-/// The same, for a Fault that is clear.
+/// Scratch memory for a Fault that is clear.
 OwnedMemory allocate_fault_record(Device& device, Stream stream);
 
 /// Where one thread's calls of a variant on a stream leave their first fault.

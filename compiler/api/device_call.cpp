@@ -29,7 +29,7 @@ class DeviceCall {
   void run() {
     refuse_capture_of_host_data();
     const std::optional<std::int64_t> slice_rows =
-        waits_ ? choose_slice_rows(variants_, binding_) : std::nullopt;
+        waits_ ? slice_rows_for(variants_, binding_) : std::nullopt;
     add_parameters(slice_rows.has_value());
     if (slice_rows) return call_in_slices(variants_, backend_, binding_, arguments_, *slice_rows);
 

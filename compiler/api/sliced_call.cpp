@@ -1,13 +1,11 @@
 #include "api/sliced_call.hpp"
 
 #include <algorithm>
-#include <bit>
+
+#include "heddle/slices.hpp"
 
 namespace heddle::api {
 namespace {
-
-/// Of a slice's parameters and results together.
-constexpr std::size_t kMostSliceBytes = std::size_t{16} << 20;
 
 bool is_dense_on_host(const Argument& argument) {
   return !argument.is_on_device() && rows_of(argument).is_dense();
@@ -20,78 +18,27 @@ bool overwrites_a_parameter(const Argument& result, const Binding& binding) {
   });
 }
 
-/// One array's share of a slice, in device memory.
-class Slice {
- public:
-  Slice(Device& device, TransferLane& lane, const Argument& argument, std::size_t first_row,
-        std::size_t rows)
-      : lane_(lane),
-        row_bytes_(rows_of(argument).total_bytes() / argument.shape[0]),
-        bytes_(rows * row_bytes_),
-        host_(static_cast<std::byte*>(argument.data) + first_row * row_bytes_),
-        memory_(allocate_scratch(device, bytes_, lane.stream())) {}
+std::span<std::byte> bytes_of(const Argument& dense) {
+  return {static_cast<std::byte*>(dense.data), rows_of(dense).total_bytes()};
+}
 
-  std::byte* data() const { return static_cast<std::byte*>(memory_.get()); }
-
-  void upload() const { lane_.upload(data(), host_, bytes_); }
-
-  void download(std::size_t skipped_rows) const {
-    const std::size_t skipped = skipped_rows * row_bytes_;
-    lane_.download(host_ + skipped, data() + skipped, bytes_ - skipped);
+void compute_slice(const Executable& executable, DeviceArguments arguments, const Slice& slice) {
+  for (std::size_t at = 0; at < slice.parameters.size(); ++at) {
+    if (slice.parameters[at] != nullptr) arguments.parameters[at].array = slice.parameters[at];
   }
+  arguments.results = slice.results;
+  arguments.stream = slice.stream;
+  const OwnedMemory fault =
+      executable.can_fault() ? allocate_fault_record(executable.device(), slice.stream) : nullptr;
+  arguments.fault = static_cast<Fault*>(fault.get());
 
- private:
-  TransferLane& lane_;
-  std::size_t row_bytes_;
-  std::size_t bytes_;
-  std::byte* host_;
-  OwnedMemory memory_;
-};
-
-/// All slices are equally long, so that one variant serves them. The last starts early if need be.
-struct SlicedCall {
-  const Executable& executable;
-  const IndependentRows& independent;
-  const Binding& binding;
-  const DeviceArguments& shared;
-
-  std::size_t all_rows() const { return binding.sizes[independent.size]; }
-  std::size_t slice_rows() const { return shared.sizes[independent.size]; }
-  std::size_t slice_count() const { return (all_rows() + slice_rows() - 1) / slice_rows(); }
-
-  void operator()(TransferLane& lane, std::size_t number) const {
-    Device& device = executable.device();
-    const std::size_t first_new_row = number * slice_rows();
-    const std::size_t first_row = std::min(first_new_row, all_rows() - slice_rows());
-    DeviceArguments arguments = shared;
-    arguments.stream = lane.stream();
-
-    std::vector<Slice> parameters;
-    for (std::size_t at = 0; at < binding.parameters.size(); ++at) {
-      if (!independent.is_cut_into[at]) continue;
-      parameters.emplace_back(device, lane, binding.parameters[at], first_row, slice_rows());
-      parameters.back().upload();
-      arguments.parameters[at].array = parameters.back().data();
-    }
-    std::vector<Slice> results;
-    for (const Output& output : binding.outputs) {
-      results.emplace_back(device, lane, *output.argument, first_row, slice_rows());
-      arguments.results.push_back(results.back().data());
-    }
-    const OwnedMemory fault =
-        executable.can_fault() ? allocate_fault_record(device, lane.stream()) : nullptr;
-    arguments.fault = static_cast<Fault*>(fault.get());
-
-    execute(executable, arguments);
-    check_for_fault(executable, arguments.fault, lane.stream());
-    for (const Slice& result : results) result.download(first_new_row - first_row);
-  }
-};
+  execute(executable, arguments);
+  check_for_fault(executable, arguments.fault, slice.stream);
+}
 
 }  // namespace
 
-std::optional<std::int64_t> choose_slice_rows(const VariantCache& variants,
-                                              const Binding& binding) {
+std::optional<std::int64_t> slice_rows_for(const VariantCache& variants, const Binding& binding) {
   const std::optional<IndependentRows>& independent = variants.independent_rows();
   if (!independent) return std::nullopt;
   std::size_t bytes = 0;
@@ -105,13 +52,7 @@ std::optional<std::int64_t> choose_slice_rows(const VariantCache& variants,
     if (!is_dense_on_host(binding.parameters[at])) return std::nullopt;
     bytes += rows_of(binding.parameters[at]).total_bytes();
   }
-  if (bytes == 0) return std::nullopt;
-
-  const std::size_t all_rows = binding.sizes[independent->size];
-  // A power of two, so that calls of different lengths share their kernels.
-  const std::size_t rows = std::bit_floor(kMostSliceBytes / (bytes / all_rows));
-  if (rows == 0 || all_rows / rows < Transfers::kMostLanes) return std::nullopt;
-  return rows;
+  return choose_slice_rows(binding.sizes[independent->size], bytes);
 }
 
 void call_in_slices(VariantCache& variants, Backend& backend, const Binding& binding,
@@ -120,9 +61,16 @@ void call_in_slices(VariantCache& variants, Backend& backend, const Binding& bin
   shared.sizes[independent.size] = slice_rows;
   const std::shared_ptr<const Variant> variant =
       variants.get(*backend.device(), shared.sizes, are_all_aligned(shared));
-  const SlicedCall call{variant->executable, independent, binding, shared};
+
+  SlicedCall call{.all_rows = binding.sizes[independent.size], .slice_rows = slice_rows};
+  call.parameters.resize(binding.parameters.size());
+  for (std::size_t at = 0; at < binding.parameters.size(); ++at) {
+    if (independent.is_cut_into[at]) call.parameters[at] = bytes_of(binding.parameters[at]);
+  }
+  for (const Output& output : binding.outputs) call.results.push_back(bytes_of(*output.argument));
+  call.compute = [&](const Slice& slice) { compute_slice(variant->executable, shared, slice); };
   backend.check(shared.stream);
-  backend.transfers().run(call.slice_count(), call, shared.stream);
+  run_in_slices(backend.transfers(), call, shared.stream);
 }
 
 }  // namespace heddle::api

@@ -1,5 +1,4 @@
-// A large call on host data whose rows are independent. It runs in slices of rows, on several
-// threads and streams, so that one slice's kernels overlap the others' uploads and downloads.
+// Runs a call of the library in slices of rows, as `heddle/slices.hpp` describes.
 #pragma once
 
 #include <cstdint>
@@ -13,7 +12,7 @@
 namespace heddle::api {
 
 /// The rows of each slice, or nothing if this call cannot be sliced or would not gain.
-std::optional<std::int64_t> choose_slice_rows(const VariantCache& variants, const Binding& binding);
+std::optional<std::int64_t> slice_rows_for(const VariantCache& variants, const Binding& binding);
 
 /// `shared` has the call's sizes and stream, and the parameters that are not cut into slices.
 /// Returns when all results are there.

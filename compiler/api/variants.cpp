@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "heddle/error.hpp"
+#include "jit/independent_rows.hpp"
 #include "jit/program_state.hpp"
 
 namespace heddle {
@@ -18,9 +19,9 @@ VariantCache::VariantCache(Program program, const JitOptions& options)
     : program_(std::move(program)),
       line_info_(options.line_info),
       replays_loops_(options.replay_loops),
+      independent_rows_(find_independent_rows(function())),
       parameters_(function().parameters.size()),
       classifier_(function()) {
-  if (function().directives.empty()) independent_rows_ = api::find_independent_rows(function());
   for (const ir::Op* op : function().body().ops) {
     if (op->kind == ir::OpKind::parameter)
       parameters_[op->number] = plan::placement_of(op->result());

@@ -7,8 +7,8 @@
 #include <shared_mutex>
 #include <vector>
 
-#include "api/independent_rows.hpp"
 #include "heddle/jit.hpp"
+#include "heddle/slices.hpp"
 #include "jit/executable.hpp"
 #include "plan/requests.hpp"
 
@@ -36,8 +36,7 @@ class VariantCache {
   const plan::Placement& placement_of_parameter(std::size_t at) const { return parameters_[at]; }
   /// A filtered result is two yields: its elements and its count.
   const plan::Placement& placement_of_yield(std::size_t at) const { return yields_[at]; }
-  /// Nothing for a program with a schedule, whose lines speak of whole arrays.
-  const std::optional<api::IndependentRows>& independent_rows() const { return independent_rows_; }
+  const std::optional<IndependentRows>& independent_rows() const { return independent_rows_; }
   bool replays_loops() const { return replays_loops_; }
 
   /// Compiles one if need be. Meanwhile, other threads can still get those that exist.
@@ -54,7 +53,7 @@ class VariantCache {
   Program program_;
   bool line_info_;
   bool replays_loops_;
-  std::optional<api::IndependentRows> independent_rows_;
+  std::optional<IndependentRows> independent_rows_;
   std::vector<plan::Placement> parameters_;
   std::vector<plan::Placement> yields_;
 

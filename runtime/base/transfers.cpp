@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstring>
 #include <exception>
+#include <span>
 #include <system_error>
 #include <thread>
 
@@ -31,7 +32,7 @@ std::size_t lane_count() {
 /// Hands out the numbers of jobs to several threads, until none is left or one has failed.
 class JobQueue {
  public:
-  JobQueue(Device& device, std::size_t count, const Transfers::Job& job)
+  JobQueue(TransferDevice& device, std::size_t count, const Transfers::Job& job)
       : device_(device), count_(count), job_(job) {}
 
   void serve(TransferLane& lane) noexcept {
@@ -55,7 +56,7 @@ class JobQueue {
     }
   }
 
-  Device& device_;
+  TransferDevice& device_;
   std::size_t count_;
   const Transfers::Job& job_;
   std::atomic<std::size_t> next_ = 0;
@@ -78,7 +79,7 @@ void serve_in_parallel(JobQueue& queue, std::span<TransferLane> lanes) {
 
 }  // namespace
 
-TransferLane::TransferLane(Device& device)
+TransferLane::TransferLane(TransferDevice& device)
     : device_(device),
       stream_(device.create_stream(), [&device](Stream stream) { device.destroy_stream(stream); }) {
   for (Chunk& chunk : chunks_) {

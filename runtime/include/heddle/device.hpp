@@ -10,11 +10,9 @@
 
 #include "heddle/device_limits.hpp"
 #include "heddle/texture.hpp"
+#include "heddle/transfer_device.hpp"
 
 namespace heddle {
-
-/// A `cudaStream_t`. Null is the default stream.
-using Stream = void*;
 
 struct LaunchShape {
   std::uint32_t grid[3] = {1, 1, 1};
@@ -64,17 +62,6 @@ class Graph {
   virtual void launch(Stream stream) = 0;
 };
 
-/// A point in a stream's work.
-class Event {
- public:
-  virtual ~Event() = default;
-  virtual void record(Stream stream) = 0;
-  /// Returns at once if it was never recorded.
-  virtual void wait() = 0;
-  /// Waits for this event. Both must be timed and recorded, and `start` must have happened.
-  virtual double milliseconds_since(const Event& start) = 0;
-};
-
 /// A `__constant__` variable.
 struct ConstantSymbol {
   void* address = nullptr;  ///< On the device. Write to it only under a ConstantLease.
@@ -104,19 +91,13 @@ class Module {
 };
 
 /// A GPU or the simulator. Every failure is an Error, and every member is thread-safe.
-class Device {
+class Device : public TransferDevice {
  public:
-  virtual ~Device() = default;
-
   virtual const DeviceLimits& limits() const = 0;
   virtual bool is_simulator() const = 0;
 
   /// `image` is a CUBIN or PTX for a GPU, and a shared object for the simulator.
   virtual std::unique_ptr<Module> load(const std::string& image) = 0;
-
-  /// Stream-ordered, from a pool, aligned to 256 bytes, and never null, even for no bytes.
-  virtual void* allocate(std::size_t bytes, Stream stream) = 0;
-  virtual void release(void* memory, Stream stream) noexcept = 0;
 
   /// Memory for both the host and the device, which serves wherever device memory does. A request
   /// that would take the live total past the device's free memory is an Error of kind `program`.
@@ -126,39 +107,20 @@ class Device {
   /// Moves managed memory to the device. Does nothing for other memory, or if the device cannot.
   virtual void prefetch(const void* memory, std::size_t bytes, Stream stream) = 0;
 
-  /// Page-locked host memory.
-  virtual void* allocate_pinned(std::size_t bytes) = 0;
-  virtual void release_pinned(void* memory) noexcept = 0;
-
   /// A handle for this thread's next launch on the stream, which may take kTexturesPerLaunch of
   /// them. The texture may be a copy, so bind it again once the data has changed.
   virtual std::uint64_t bind_texture(const TextureRequest& request, Stream stream) = 0;
   /// Optional, after the launch: gives up this thread's handles, so that their copies are reused.
   virtual void release_textures(Stream stream) = 0;
 
-  /// `from` may be reused once this returns.
-  virtual void upload(void* to, const void* from, std::size_t bytes, Stream stream) = 0;
-  /// Returns when the data is in `to`.
-  virtual void download(void* to, const void* from, std::size_t bytes, Stream stream) = 0;
-  /// These two take pinned host memory, and return at once.
-  virtual void start_upload(void* to, const void* from, std::size_t bytes, Stream stream) = 0;
-  virtual void start_download(void* to, const void* from, std::size_t bytes, Stream stream) = 0;
-  /// Whether this is ordinary host memory, neither pinned nor managed.
-  virtual bool is_pageable(const void* memory) = 0;
   /// Device to device: `rows` rows of `row_bytes`, with each side's pitch in bytes.
   virtual void copy(void* to, std::size_t to_pitch, const void* from, std::size_t from_pitch,
                     std::size_t row_bytes, std::size_t rows, Stream stream) = 0;
   virtual void zero(void* memory, std::size_t bytes, Stream stream) = 0;
 
-  /// Waits for the stream, and flushes what its kernels printed.
-  virtual void wait(Stream stream) = 0;
   /// The device's time, in milliseconds, for the work that `enqueue` puts on the stream.
   virtual double time(const std::function<void()>& enqueue, Stream stream) = 0;
 
-  /// One that does not wait for the default stream.
-  virtual Stream create_stream() = 0;
-  virtual void destroy_stream(Stream stream) noexcept = 0;
-  virtual std::unique_ptr<Event> create_event(bool is_timed) = 0;
   virtual std::unique_ptr<Graph> create_graph(std::span<const KernelCall> calls) = 0;
 
   /// Whether the stream's work goes into the caller's CUDA graph. Then nothing may wait for it.

@@ -9,7 +9,7 @@
 #include <mutex>
 #include <vector>
 
-#include "heddle/device.hpp"
+#include "heddle/transfer_device.hpp"
 
 namespace heddle {
 
@@ -17,10 +17,11 @@ namespace heddle {
 /// while the device works on the other.
 class TransferLane {
  public:
-  explicit TransferLane(Device& device);
+  explicit TransferLane(TransferDevice& device);
 
+  TransferDevice& device() const { return device_; }
   Stream stream() const { return stream_.get(); }
-  /// As Device's, on this lane's stream.
+  /// As the device's, on this lane's stream.
   void upload(void* to, const void* from, std::size_t bytes);
   void download(void* to, const void* from, std::size_t bytes);
 
@@ -32,7 +33,7 @@ class TransferLane {
     std::unique_ptr<Event> copied;
   };
 
-  Device& device_;
+  TransferDevice& device_;
   Owned stream_;
   std::array<Chunk, 2> chunks_;
   std::size_t uploads_ = 0;
@@ -45,9 +46,9 @@ class Transfers {
 
   static constexpr std::size_t kMostLanes = 8;
 
-  explicit Transfers(Device& device) : device_(device) {}
+  explicit Transfers(TransferDevice& device) : device_(device) {}
 
-  /// As Device's. A large copy of pageable memory waits for the stream, and is done on return.
+  /// As the device's. A large copy of pageable memory waits for the stream, and is done on return.
   void upload(void* to, const void* from, std::size_t bytes, Stream stream);
   void download(void* to, const void* from, std::size_t bytes, Stream stream);
 
@@ -61,7 +62,7 @@ class Transfers {
   bool is_worth_sharing(const void* host_memory, std::size_t bytes);
   void copy_in_pieces(std::size_t bytes, const PieceCopy& copy, Stream stream);
 
-  Device& device_;
+  TransferDevice& device_;
   std::mutex mutex_;
   std::vector<TransferLane> lanes_;
 };

@@ -1,10 +1,10 @@
-#include "api/independent_rows.hpp"
+#include "jit/independent_rows.hpp"
 
 #include <algorithm>
 
 #include "ir/walk.hpp"
 
-namespace heddle::api {
+namespace heddle {
 namespace {
 
 using ir::Op;
@@ -78,6 +78,7 @@ class RowAnalysis {
 }  // namespace
 
 std::optional<IndependentRows> find_independent_rows(const ir::Function& function) {
+  if (!function.directives.empty()) return std::nullopt;
   const ir::Block& body = function.body();
   if (body.yields.empty() || body.yields[0]->rank() == 0) return std::nullopt;
   const Value* count = body.yields[0]->shape[0];
@@ -96,4 +97,4 @@ std::optional<IndependentRows> find_independent_rows(const ir::Function& functio
   return rows;
 }
 
-}  // namespace heddle::api
+}  // namespace heddle
