@@ -4,6 +4,7 @@
 
 #include <bit>
 
+#include "jit/independent_rows.hpp"
 #include "offline/interface.hpp"
 
 namespace heddle::offline {
@@ -61,31 +62,46 @@ void print_signature(const Interface& interface, emit::Printer& printer) {
   }
 }
 
+void print_independent_rows(const ir::Function& function, const Interface& interface,
+                            emit::Printer& printer) {
+  const std::optional<IndependentRows> rows = find_independent_rows(function);
+  // Kernels for a fixed number of rows cannot compute fewer.
+  if (!rows || interface.size(rows->size).fixed) return;
+  std::vector<std::string> flags;
+  for (const bool is_cut : rows->is_cut_into) flags.emplace_back(is_cut ? "true" : "false");
+  printer.line(fmt::format(
+      "  program.independent_rows = heddle::IndependentRows{{.size = {}, .is_cut_into = {{{}}}}};",
+      rows->size, fmt::join(flags, ", ")));
+}
+
 std::string value_of(const Argument& argument) {
-  if (argument.kind == Kind::size) return fmt::format("sizes[{}]", argument.number);
-  if (argument.kind == Kind::count) return fmt::format("device.count({})", argument.number);
+  if (argument.kind == Kind::size) return fmt::format("call.sizes[{}]", argument.number);
+  if (argument.kind == Kind::count) return fmt::format("call.count({})", argument.number);
   const char* input = argument.kind == Kind::array ? "array" : "scalar";
-  return fmt::format("device.{}<{}>({})", argument.kind == Kind::result ? "result" : input,
+  return fmt::format("call.{}<{}>({})", argument.kind == Kind::result ? "result" : input,
                      cuda_type(argument.type), argument.number);
+}
+
+void print_launch(const Interface& interface, emit::Printer& printer) {
+  std::string arguments;
+  for (const Argument& argument : interface.passed()) arguments += value_of(argument) + ", ";
+  printer.line("  program.open_device = heddle::cudart::open_device;");
+  printer.line("  program.launch = [](const heddle::LauncherArguments& call) {");
+  printer.line(
+      fmt::format("    generated::dispatch({}heddle::cudart::as_stream(call.stream));", arguments));
+  printer.line("  };");
 }
 
 }  // namespace
 
-std::string executable_main(const Interface& interface) {
+std::string executable_main(const ir::Function& function, const Interface& interface) {
   emit::Printer printer;
   printer.line("int main(int argc, char** argv) {");
   print_extent_at(interface, printer);
   printer.line("  heddle::BuiltProgram program;");
   print_signature(interface, printer);
-
-  std::string arguments;
-  for (const Argument& argument : interface.passed()) arguments += value_of(argument) + ", ";
-  printer.line(
-      "  program.run = [&](const std::vector<heddle::HostArray>& values, const heddle::Sizes& "
-      "sizes) {");
-  printer.line("    heddle::DeviceValues device(signature, values, sizes);");
-  printer.line(fmt::format("    generated::dispatch({}nullptr);", arguments));
-  printer.line("    return device.download_results();\n  };");
+  print_independent_rows(function, interface, printer);
+  print_launch(interface, printer);
   printer.line("  return heddle::run_executable(program, argc, argv);\n}");
   return printer.take();
 }

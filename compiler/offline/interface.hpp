@@ -62,6 +62,6 @@ std::string library_header(const Interface& interface, const std::string& banner
 /// The definitions of what that declares, which call `generated::dispatch`.
 std::string library_entries(const Interface& interface);
 /// A `main` that does the same.
-std::string executable_main(const Interface& interface);
+std::string executable_main(const ir::Function& function, const Interface& interface);
 
 }  // namespace heddle::offline

@@ -69,7 +69,7 @@ OfflineBuild::OfflineBuild(const Program& program, const OfflineOptions& options
 
   if (options.product == offline::Product::executable) {
     text += "#include <bit>\n\n#include \"heddle/launcher_executable.hpp\"\n\n";
-    text += executable_main(interface);
+    text += executable_main(function, interface);
   } else {
     text += library_entries(interface);
     header_ = toolchain::paste_headers(library_header(interface, banner));

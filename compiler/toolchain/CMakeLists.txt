@@ -12,7 +12,9 @@ file(GLOB header_names CONFIGURE_DEPENDS RELATIVE ${include_root} LIST_DIRECTORI
   ${include_root}/heddle/managed_ledger.hpp
   ${include_root}/heddle/offline.h
   ${include_root}/heddle/signature.hpp
+  ${include_root}/heddle/slices.hpp
   ${include_root}/heddle/texture*.hpp
+  ${include_root}/heddle/transfer_device.hpp
   ${include_root}/heddle/workspace.hpp)
 list(TRANSFORM header_names PREPEND ${include_root}/ OUTPUT_VARIABLE header_paths)
 list(JOIN header_names "," joined_names)

@@ -123,7 +123,8 @@ void run(const BuiltProgram& program, Request request) {
   const Outputs outputs(program.signature, arguments.sizes, request.result_files);
   for (const std::string& note : arguments.notes) fmt::print(stderr, "note: {}\n", note);
 
-  const std::vector<HostArray> results = program.run(arguments.values, arguments.sizes);
+  const std::vector<HostArray> results =
+      call_built_program(program, *program.open_device(), arguments.values, arguments.sizes);
   fmt::print("{}", request.json ? outputs.to_json(results) : outputs.to_text(results));
   outputs.save(results);
 }

@@ -1,4 +1,4 @@
-"""Every example gives the JIT's results when `heddle build` has made it an executable."""
+"""Executables from `heddle build`: every example against the JIT, large arrays against NumPy."""
 
 import os
 import tempfile
@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 import examples
-from harness import HEDDLE, WRAPPER, gpu_only, output_of
+from harness import HEDDLE, WRAPPER, execute, gpu_only, output_of
 from values import f64
 
 CORES = len(os.sched_getaffinity(0))
@@ -140,6 +140,97 @@ class Offline(unittest.TestCase):
                 with self.subTest(name, is_fixed=is_fixed):
                     for shape, found in build.result().items():
                         expect_alike(name, found, runs[name, shape].result(), shape)
+
+
+WEIGH = """
+fn weigh(a: i32, weights: i32[w], x: i32[h, w]) -> (y: i32[h, w], total: i64[h], first: u8[h]) {
+  y[i, j] = a * x[i, j] + weights[j];
+  total[i] = sum(x[i, j] * weights[j] for j < w);
+  first[i] = u8(x[i, 0]);
+}
+"""
+SCAN = "fn scan(x: i32[h, w]) -> (y: i64[h, w]) { y[i, j] = sum(x[i, k] for k <= j); }"
+GATHER = "fn gather(table: i32[m], at: i32[n]) -> (y: i32[n]) { y[i] = table[at[i]]; }"
+NUMBER = """
+fn number(x: i32[n]) -> (y: i32[n], kept: i32[?]) {
+  y[i] = x[i] + i32(i);
+  kept = [x[i] for i < n if x[i] > 20];
+}
+"""
+
+
+def integers(*shape):
+    return np.random.default_rng(shape).integers(0, 100, shape, np.int32)
+
+
+class LargeArrays(unittest.TestCase):
+    """An array of 16 MiB moves in chunks, and a call on 128 MiB of independent rows in slices."""
+
+    def setUp(self):
+        folder = tempfile.TemporaryDirectory(prefix="heddle-")
+        self.addCleanup(folder.cleanup)
+        self.folder = Path(folder.name)
+
+    def build(self, source, *options):
+        (self.folder / "case.hd").write_text(source, encoding="utf-8")
+        output_of(HEDDLE, "build", self.folder / "case.hd", "-o", self.folder / "case", *options)
+
+    def command(self, inputs):
+        for name, value in inputs.items():
+            np.save(self.folder / f"{name}.npy", value)
+        values = [f"{name}={self.folder / name}.npy" for name in inputs]
+        return [*WRAPPER, self.folder / "case", *values]
+
+    def expect(self, inputs, **expected):
+        files = {name: self.folder / f"result_{name}.npy" for name in expected}
+        outputs = [f"--output={name}={file}" for name, file in files.items()]
+        output_of(*self.command(inputs), *outputs)
+        for name, value in expected.items():
+            np.testing.assert_array_equal(np.load(files[name]), value, name)
+
+    def expect_weighed(self, height, width):
+        x, weights = integers(height, width), integers(width)
+        inputs = {"a": np.int32(3), "weights": weights, "x": x}
+        self.expect(inputs, y=3 * x + weights, total=x @ weights, first=x[:, 0])
+
+    def fault_of(self, inputs):
+        run = execute(self.command(inputs), None, {})
+        self.assertEqual(run.returncode, 1, run.stderr)
+        return run.stderr
+
+    @gpu_only
+    def test_rows_that_share_a_parameter(self):
+        self.build(WEIGH)
+        self.expect_weighed(900_001, 7)  # In chunks.
+        self.expect_weighed(3_000_001, 7)  # In slices.
+        self.expect_weighed(20_011, 1028)  # In slices, of another variant.
+
+    @gpu_only
+    def test_a_fixed_number_of_rows(self):
+        self.build(WEIGH, "--size=h=3000001")
+        self.expect_weighed(3_000_001, 7)
+
+    @gpu_only
+    def test_slices_with_scratch_memory_of_their_own(self):
+        self.build(SCAN)
+        x = integers(71, 250_001)
+        self.expect({"x": x}, y=x.cumsum(axis=1))
+
+    @gpu_only
+    def test_rows_that_depend_on_their_place(self):
+        self.build(NUMBER)
+        x = integers(20_000_003)
+        self.expect({"x": x}, y=x + np.arange(len(x)), kept=x[x > 20])
+
+    @gpu_only
+    def test_a_fault_in_a_slice_reads_as_in_a_small_call(self):
+        self.build(GATHER)
+        table, at = integers(100), integers(20_000_003)
+        self.expect({"table": table, "at": at}, y=table[at])
+        at[-2] = 12345
+        message = self.fault_of({"table": table, "at": at})
+        self.assertIn("index 12345", message)
+        self.assertEqual(message, self.fault_of({"table": table, "at": at[-9:]}))
 
 
 if __name__ == "__main__":

@@ -61,3 +61,18 @@ inline void refuse_capture(cudaStream_t stream, const std::string& memory) {
 }
 
 }  // namespace heddle::cudart
+
+namespace heddle {
+
+inline void require_gpu() {
+  int count = 0;
+  const cudaError_t status = cudaGetDeviceCount(&count);
+  if (status == cudaSuccess && count > 0) return;
+  cudart::forgive(status);
+  int driver = 0;
+  cudart::forgive(cudaDriverGetVersion(&driver));
+  const char* why = driver == 0 ? "the CUDA driver is not installed" : cudaGetErrorString(status);
+  throw Error(Error::Kind::device, std::string("there is no GPU to run on: ") + why);
+}
+
+}  // namespace heddle

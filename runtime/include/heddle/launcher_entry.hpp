@@ -18,17 +18,6 @@
 
 namespace heddle {
 
-inline void require_gpu() {
-  int count = 0;
-  const cudaError_t status = cudaGetDeviceCount(&count);
-  if (status == cudaSuccess && count > 0) return;
-  cudart::forgive(status);
-  int driver = 0;
-  cudart::forgive(cudaDriverGetVersion(&driver));
-  const char* why = driver == 0 ? "the CUDA driver is not installed" : cudaGetErrorString(status);
-  throw Error(Error::Kind::device, std::string("there is no GPU to run on: ") + why);
-}
-
 /// Some of the extents that a generated function has computed. A negative one counts as 0 here,
 /// since the program itself reports it, with its line.
 struct Axes {

@@ -1,88 +1,116 @@
-// Moves the values of an executable from `heddle build` to the GPU and back.
+// The GPU of an executable from `heddle build`, on the CUDA runtime API.
 #pragma once
 
 #include <cuda_runtime.h>
 
-#include <algorithm>
 #include <cstddef>
-#include <cstring>
-#include <utility>
-#include <vector>
+#include <memory>
 
 #include "heddle/executable.hpp"
-#include "heddle/launcher_entry.hpp"
+#include "heddle/launcher_calls.hpp"
+#include "heddle/launcher_managed.hpp"
+#include "heddle/launcher_memory.hpp"
+#include "heddle/transfer_device.hpp"
 
-namespace heddle {
+namespace heddle::cudart {
 
-/// One call's arguments in device memory, on the default stream.
-class DeviceValues {
+class RuntimeEvent final : public Event {
  public:
-  DeviceValues(const Signature& signature, const std::vector<HostArray>& values, const Sizes& sizes)
-      : signature_(signature), values_(values), sizes_(sizes) {
-    require_gpu();
-    for (std::size_t at = 0; at < values.size(); ++at) {
-      const bool is_array = !signature.parameters[at].shape.empty();
-      arrays_.push_back(is_array ? upload(values[at]) : Buffer<std::byte>());
-    }
-    for (const Port& port : signature.results) {
-      // The program itself reports a negative extent, with its line.
-      Workspace::Extents bytes = {size_of(port.type)};
-      for (const Extent& extent : port.shape)
-        bytes.add(std::max<long long>(extent.evaluate(sizes), 0));
-      results_.push_back(workspace_.allocate<std::byte>(bytes));
-      counts_.push_back(workspace_.allocate<long long>({}));
-    }
+  explicit RuntimeEvent(bool is_timed) {
+    check(cudaEventCreateWithFlags(&event_, is_timed ? cudaEventDefault : cudaEventDisableTiming),
+          "cudaEventCreateWithFlags");
   }
 
-  template <class T>
-  T scalar(int parameter) const {
-    T value{};
-    std::memcpy(&value, values_[parameter].data(), sizeof value);
-    return value;
+  ~RuntimeEvent() override { forgive(cudaEventDestroy(event_)); }
+
+  RuntimeEvent(const RuntimeEvent&) = delete;
+  RuntimeEvent& operator=(const RuntimeEvent&) = delete;
+
+  void record(Stream stream) override {
+    check(cudaEventRecord(event_, as_stream(stream)), "cudaEventRecord");
   }
 
-  template <class T>
-  const T* array(int parameter) const {
-    return reinterpret_cast<const T*>(arrays_[parameter].data());
-  }
+  void wait() override { check(cudaEventSynchronize(event_), "cudaEventSynchronize"); }
 
-  template <class T>
-  T* result(int number) const {
-    return reinterpret_cast<T*>(results_[number].data());
-  }
-
-  long long* count(int result) const { return counts_[result].data(); }
-
-  std::vector<HostArray> download_results() {
-    // Even a program with no results may have something to print.
-    cudart::check(cudaStreamSynchronize(nullptr), "cudaStreamSynchronize");
-    std::vector<HostArray> results;
-    for (const Port& port : signature_.results) {
-      const std::size_t at = results.size();
-      HostArray result(port.type, port.filtered ? Shape{workspace_.fetch(counts_[at].data())}
-                                                : shape_of(port, sizes_));
-      memory_.download(result.data(), results_[at].data(), result.byte_count());
-      results.push_back(std::move(result));
-    }
-    return results;
+  double milliseconds_since(const Event& start) override {
+    wait();
+    float milliseconds = 0;
+    const cudaEvent_t earlier = static_cast<const RuntimeEvent&>(start).event_;
+    check(cudaEventElapsedTime(&milliseconds, earlier, event_), "cudaEventElapsedTime");
+    return milliseconds;
   }
 
  private:
-  Buffer<std::byte> upload(const HostArray& value) {
-    Buffer<std::byte> buffer =
-        workspace_.allocate<std::byte>({static_cast<long long>(value.byte_count())});
-    memory_.copy(buffer.data(), value.data(), value.byte_count());
-    return buffer;
-  }
-
-  const Signature& signature_;
-  const std::vector<HostArray>& values_;
-  const Sizes& sizes_;
-  cudart::Memory memory_{nullptr};
-  Workspace workspace_{memory_};
-  std::vector<Buffer<std::byte>> arrays_;
-  std::vector<Buffer<std::byte>> results_;
-  std::vector<Buffer<long long>> counts_;
+  cudaEvent_t event_ = nullptr;
 };
 
-}  // namespace heddle
+/// The first visible GPU, which is the current one of every thread that chooses no other.
+class RuntimeDevice final : public TransferDevice {
+ public:
+  RuntimeDevice() { require_gpu(); }
+
+  void* allocate(std::size_t bytes, Stream stream) override {
+    return cudart::allocate_scratch(bytes, as_stream(stream));
+  }
+
+  void release(void* memory, Stream stream) noexcept override {
+    forgive(cudaFreeAsync(memory, as_stream(stream)));
+  }
+
+  void* allocate_pinned(std::size_t bytes) override { return heddle::allocate_pinned(bytes); }
+  void release_pinned(void* memory) noexcept override { heddle::release_pinned(memory); }
+
+  void upload(void* to, const void* from, std::size_t bytes, Stream stream) override {
+    start_upload(to, from, bytes, stream);
+    wait(stream);
+  }
+
+  void download(void* to, const void* from, std::size_t bytes, Stream stream) override {
+    start_download(to, from, bytes, stream);
+    wait(stream);
+  }
+
+  void start_upload(void* to, const void* from, std::size_t bytes, Stream stream) override {
+    start_copy(to, from, bytes, stream);
+  }
+
+  void start_download(void* to, const void* from, std::size_t bytes, Stream stream) override {
+    start_copy(to, from, bytes, stream);
+  }
+
+  bool is_pageable(const void* memory) override {
+    cudaPointerAttributes attributes{};
+    const cudaError_t status = cudaPointerGetAttributes(&attributes, memory);
+    forgive(status);  // An empty array may be null, which CUDA need not know.
+    return status != cudaSuccess || attributes.type == cudaMemoryTypeUnregistered;
+  }
+
+  void wait(Stream stream) override {
+    check(cudaStreamSynchronize(as_stream(stream)), "cudaStreamSynchronize");
+  }
+
+  Stream create_stream() override {
+    cudaStream_t stream = nullptr;
+    check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "cudaStreamCreateWithFlags");
+    return stream;
+  }
+
+  void destroy_stream(Stream stream) noexcept override {
+    forgive(cudaStreamDestroy(as_stream(stream)));
+  }
+
+  std::unique_ptr<Event> create_event(bool is_timed) override {
+    return std::make_unique<RuntimeEvent>(is_timed);
+  }
+
+ private:
+  static void start_copy(void* to, const void* from, std::size_t bytes, Stream stream) {
+    if (bytes == 0) return;
+    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, as_stream(stream)),
+          "cudaMemcpyAsync");
+  }
+};
+
+inline std::unique_ptr<TransferDevice> open_device() { return std::make_unique<RuntimeDevice>(); }
+
+}  // namespace heddle::cudart
