@@ -29,10 +29,6 @@ void for_each_op(const std::vector<const Op*>& ops, const std::function<void(con
   }
 }
 
-bool is_loop(const Op& op) {
-  return op.kind == ir::OpKind::reduce || op.kind == ir::OpKind::loop;
-}
-
 int alignment_of(const Value* array, int run) {
   return std::min(kWidestAccess, run * size_of(array->type));
 }
@@ -224,10 +220,9 @@ void KernelWriter::loop_over_items(const Pass& pass, std::size_t at, bool is_gua
     });
   };
   // The CUDA compiler may find both loops over a product's totals too much to unroll, and then
-  // keeps the totals in local memory. So the short one is spelt out, and around loops both are.
+  // keeps the totals in local memory. So the short one is spelt out.
   const int turns = spread.items / spread.run;
-  const auto has_loop = [](const Op* op) { return ir::contains(*op, is_loop); };
-  if (!plan_.product || (at + 1 == pass.axes.size() && std::ranges::none_of(pass.ops, has_loop)))
+  if (!plan_.product || at + 1 == pass.axes.size())
     return code_.count(name + "_turn", turns, unroll, take_turn);
   for (int turn = 0; turn < turns; ++turn) code_.scoped([&] { take_turn(number(turn)); });
 }

@@ -282,7 +282,7 @@ void Chooser::choose_for_tensor_cores() {
   const DeviceLimits& target = context_.target;
   const bool has_warpgroups = target.capability == 90;
   const bool is_wide =
-      has_warpgroups && !has_heavy_epilogue(kernel_) && length(last()) > 128 && points_ >= 0.7 * 128 * 256 * target.multiprocessors;
+      has_warpgroups && !divides_columns(kernel_) && length(last()) > 128 && points_ >= 0.7 * 128 * 256 * target.multiprocessors;
   mapping_.axes[last()] = {.threads = 4, .items = is_wide ? 64 : 32, .run = 2};
   mapping_.axes[last() - 1] = {
       .threads = has_warpgroups ? 64 : 32, .items = has_warpgroups ? 2 : 4, .group = 8};

@@ -82,14 +82,12 @@ const Op* fold_of(const Op& kernel) {
   return found == kernel.body->ops.end() ? nullptr : *found;
 }
 
-bool has_heavy_epilogue(const Op& kernel) {
+bool divides_columns(const Op& kernel) {
   const ir::ValueSet with_column = ir::dependents(kernel.body->indices.back(), *kernel.body);
-  const auto is_heavy = [&](const Op& op) {
-    const bool divides = op.is(ir::Primitive::div) || op.is(ir::Primitive::mod);
-    return (op.kind == OpKind::reduce && !op.uses_tensor_cores) || op.kind == OpKind::loop ||
-           (divides && op.result()->is_integral() && with_column.contains(op.result()));
-  };
-  return contains(*kernel.body, is_heavy);
+  return contains(*kernel.body, [&](const Op& op) {
+    return (op.is(ir::Primitive::div) || op.is(ir::Primitive::mod)) && op.result()->is_integral() &&
+           with_column.contains(op.result());
+  });
 }
 
 std::optional<Factors> factors_for_tensor_cores(const Op& reduction) {

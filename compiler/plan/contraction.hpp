@@ -22,8 +22,9 @@ std::optional<Contraction> find_contraction(const ir::Op& kernel);
 /// The reduction across a contraction's columns that follows it in its kernel, or null.
 const ir::Op* fold_of(const ir::Op& kernel);
 
-/// Whether what follows a product on tensor cores has loops, or divides to find its addresses.
-bool has_heavy_epilogue(const ir::Op& kernel);
+/// Whether it divides its last index, as for merged axes. Each of a thread's columns then needs
+/// registers for an address of its own.
+bool divides_columns(const ir::Op& kernel);
 
 /// The factors of a sum of products that tensor cores can take.
 struct Factors {

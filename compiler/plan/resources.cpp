@@ -51,7 +51,7 @@ int estimate_registers(const Kernel& kernel) {
     words += mapping.items() * mapping.lanes.items * kernel.kept.words;
   // A contraction also holds a few terms of each operand for each of its items.
   if (mapping.strategy == Strategy::contraction) words += words / 2;
-  if (mapping.strategy == Strategy::tensor_cores && has_heavy_epilogue(*kernel.op)) words *= 2;
+  if (mapping.strategy == Strategy::tensor_cores && divides_columns(*kernel.op)) words *= 2;
   if (const ir::Op* fold = fold_of(*kernel.op))
     words += mapping.items() / mapping.axes.back().items * words_of(fold->results);
   return static_cast<int>(std::min<std::int64_t>(kWorkingRegisters + words, kMostRegisters));
