@@ -14,7 +14,7 @@ from pathlib import Path
 
 from . import plant
 from .batches import run_batch
-from .generate import generate
+from .generate import BY_NAME, generate
 from .program import Program
 from .report import Coverage, save_failure
 from .shrink import shrink
@@ -35,6 +35,14 @@ def parse_options() -> argparse.Namespace:
     add("--heddle", default=str(BUILD / "bin" / "heddle"), metavar="PATH", help="the binary")
     add("--keep", type=Path, default=BUILD / "fuzz", metavar="FOLDER", help="for failures")
     add("--no-schedules", action="store_true", help="leave every choice to the compiler")
+    add(
+        "--only",
+        action="append",
+        choices=list(BY_NAME),
+        default=[],
+        metavar="NAME",
+        help="make each program of just this function of STEPS or PIPELINES; may repeat",
+    )
     add("--wrapper", default="", metavar="WORDS", help="a command to run heddle under")
     add("--sanitize", action="store_true", help="build the simulated kernels with ASan and UBSan")
     add("--timeout", type=float, default=300, metavar="SECONDS", help="for each run (300)")
@@ -177,7 +185,12 @@ def seeds(options: argparse.Namespace) -> range:
 
 def draw(options: argparse.Namespace, seed: int) -> Program:
     # Managed memory can exhaust a GPU's host, so it is drawn only for the simulator.
-    return generate(seed, schedules=not options.no_schedules, allow_managed=options.device == "sim")
+    return generate(
+        seed,
+        schedules=not options.no_schedules,
+        allow_managed=options.device == "sim",
+        only=options.only,
+    )
 
 
 def main() -> int:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from . import facts, operations, reads, reductions
 from .definitions import define, definition, through_function
 from .draft import Draft, Index, Kind, Scope, names, ranges
-from .dtypes import BF16, F16, F32, DType
+from .dtypes import BF16, F16, F32, I64, DType
 from .program import ScheduleLine, Shape, Step, Variable
 from .source import Code, Expr, code, expr, joined
 
@@ -41,6 +41,15 @@ FORMS = {
     Form("merged batches", ((17, 20),), ((18, 24),), (FEW_TERMS,), ((2, 3), (2,))): 0.5,
 }
 RESPELLINGS = ("under a condition", "nested sums", "two products")
+# The reduced axis of each is its columns.
+SEARCHES = {
+    Form("few rows, many columns", ((1, 2, 3, 8),), ((300, 1024, 2500),), ((16, 32, 33),)): 3.0,
+    Form("many rows", ((130, 256, 300),), ((8, 17, 32, 40),), (FEW_TERMS,)): 2,
+    Form("several tiles", ((33, 64, 70),), ((129, 136, 260),), ((16, 24, 32),)): 2,
+    Form("many terms", (SIDE,), (SIDE,), ((65, 72, 128, 136),)): 2,
+    Form("merged rows", ((2, 3), (9, 16)), ((33, 64, 130),), (FEW_TERMS,)): 1,
+}
+SEARCH_REDUCERS = ("argmin", "argmin", "argmax", "argmax", "min", "max", "sum")
 
 
 def _new_shape(draft: Draft, axes: tuple[Lengths, ...]) -> Shape:
@@ -183,6 +192,61 @@ def reduced_product(draft: Draft) -> list[Step]:
         text += f"items({column}: {draft.pick([1, 2, 4])}, {row}: 2, {product.binds[0]}: 8);"
         options = ("launch block (by name)", "launch items (by name)")
         draft.advice.append(ScheduleLine(text, name, options))
+    return [step]
+
+
+def _stored_operand(scope: Scope, indices: list[Index], dtype: DType) -> Expr:
+    """Its values are few, so that there are ties and that long sums stay exact."""
+    draft = scope.draft
+    limit, fraction = draft.pick([(1, 0), (4, 0), (4, 1)])
+    indices = indices[::-1] if draft.chance(0.2) else indices
+    array = draft.parameter(
+        reductions.shape_of(indices), facts.Facts(dtype, -limit, limit, fraction)
+    )
+    draft.uses[array.name].add("contracted")
+    draft.leave_unscheduled(array.name)
+    return reductions.operand(scope, array, indices, Kind.EXACT)
+
+
+def _score(scope: Scope, terms: Shape, dtype: DType) -> Expr:
+    """Of a row against a column, which is the scope's last index."""
+    draft = scope.draft
+    *rows, column = scope.indices
+    if draft.chance(0.2):
+        score = _plain_product(scope, terms, Kind.EXACT, dtype)
+    else:
+        domain = reductions.all_along(scope, terms[0])
+        draft.work += 4 * domain.scope.repeats
+        left = _stored_operand(domain.scope, [*rows, *domain.indices], dtype)
+        right = _stored_operand(domain.scope, [column, *domain.indices], dtype)
+        score = reductions.sum_of(domain, operations.binary("*", left, right), Kind.EXACT)
+    if draft.chance(0.3):
+        score = operations.arithmetic("*", operations.literal(F32, -2), score, exact=True)
+    if draft.chance(0.7):
+        draft.note("search: a bias for each column")
+        bias = _stored_operand(scope, [column], draft.pick([F32, dtype]))
+        score = operations.arithmetic("+", score, bias, exact=True)
+    return score
+
+
+def column_search(draft: Draft) -> list[Step]:
+    """`argmin(sum(a[i, d] * b[c, d] for d < dim) + bias[c] for c < k)` and its relatives."""
+    form, name = draft.weighted(SEARCHES), draft.pick(SEARCH_REDUCERS)
+    dtype = draft.pick([F16, F16, BF16, BF16, F32])
+    draft.note("pipeline: a search among columns")
+    for construct in (form.name, f"by {name}", f"in {dtype}"):
+        draft.note(f"search: {construct}")
+    shape = _new_shape(draft, form.rows)
+    scope, indices = Scope(draft, depth=1).over(shape)
+    domain = reductions.all_along(scope, draft.new_size(form.columns[0]))
+    score = _score(domain.scope, _new_shape(draft, form.terms), dtype)
+    if name == "sum":
+        total = reductions.sum_of(domain, score, Kind.EXACT)
+    else:
+        known = facts.Facts(I64, 0, domain.count - 1) if name.startswith("arg") else score.facts
+        total = domain.call(known, f"{name}($", score)
+    step = define(draft, shape, indices, total, "reduction")
+    draft.leave_unscheduled(step.defines[0])
     return [step]
 
 

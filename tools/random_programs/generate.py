@@ -1,8 +1,8 @@
 """Draws a whole program from a seed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
-from . import contractions, definitions, pipelines, streams, updates
+from . import contractions, definitions, histograms, pipelines, staggered, streams, updates
 from .draft import MOST_WORK, Draft
 from .expressions import draw_expression
 from .faults import fault_step
@@ -10,7 +10,7 @@ from .program import Program, Step
 from .schedules import draw_schedule
 
 FAULT_CHANCE = 0.06
-PIPELINE_CHANCE = 0.3
+PIPELINE_CHANCE = 0.33
 SYMBOLIC_CHANCE = 0.25
 # The planner's thresholds scale with the multiprocessors, of which sm_87 has only 16.
 ARCHITECTURES = ("sm_90", "sm_87")
@@ -57,6 +57,15 @@ PIPELINES: dict[Callable[[Draft], list[Step]], float] = {
     contractions.tensor_product: 5,
     contractions.respelt_product: 3,
     contractions.reduced_product: 3,
+    contractions.column_search: 5,
+    staggered.staggered_loop: 7,
+    histograms.dense_histogram: 3,
+    histograms.row_histograms: 5,
+}
+
+BY_NAME: dict[str, Callable[[Draft], Step | list[Step]]] = {
+    **{draw.__name__: draw for draw in STEPS},
+    **{draw.__name__: draw for draw in PIPELINES},
 }
 
 SIZES: dict[tuple[str, tuple[int, ...]], float] = {
@@ -90,20 +99,22 @@ def _show_unused(draft: Draft, steps: list[Step]) -> None:
             steps.append(step)
 
 
-def generate(seed: int, *, schedules: bool = True, allow_managed: bool = False) -> Program:
-    """The options change only the schedule."""
-    draft = Draft(seed, draw_expression)
-    name = draft.pick(ENTRY_NAMES)
-    _draw_sizes(draft)
+def _next_steps(draft: Draft, only: Sequence[str]) -> list[Step]:
+    if only:
+        drawn = BY_NAME[draft.pick(only)](draft)
+        return [drawn] if isinstance(drawn, Step) else drawn
+    if draft.chance(PIPELINE_CHANCE):
+        return draft.weighted(PIPELINES)(draft)
+    return [draft.weighted(STEPS)(draft)]
+
+
+def _draw_steps(draft: Draft, only: Sequence[str]) -> list[Step]:
     steps: list[Step] = []
-    wanted = draft.pick([1, 2, 2, 3, 3, 4, 5, 6, 8])
+    wanted = 1 if only else draft.pick([1, 2, 2, 3, 3, 4, 5, 6, 8])
     while not any(step.defines for step in steps) or (
         len(steps) < wanted and draft.work < MOST_WORK
     ):
-        if draft.chance(PIPELINE_CHANCE):
-            steps += draft.weighted(PIPELINES)(draft)
-        else:
-            steps.append(draft.weighted(STEPS)(draft))
+        steps += _next_steps(draft, () if steps else only)
     last = steps[-1].defines
     for defined in last:
         draft.uses[defined].discard("read")
@@ -115,7 +126,17 @@ def generate(seed: int, *, schedules: bool = True, allow_managed: bool = False) 
         steps.insert(draft.random.randint(0, len(steps)), fault_step(draft))
     if len(draft.result_names) > 1:
         draft.note("statement: several results")
+    return steps
 
+
+def generate(
+    seed: int, *, schedules: bool = True, allow_managed: bool = False, only: Sequence[str] = ()
+) -> Program:
+    """`only` has names from BY_NAME. The other options change only the schedule."""
+    draft = Draft(seed, draw_expression)
+    name = draft.pick(ENTRY_NAMES)
+    _draw_sizes(draft)
+    steps = _draw_steps(draft, only)
     architecture, is_symbolic = draft.pick(ARCHITECTURES), draft.chance(SYMBOLIC_CHANCE)
     if is_symbolic:
         draft.note("size: symbolic")

@@ -2,7 +2,7 @@
 
 import itertools
 
-from . import contractions, dtypes, faults, generate, plans, reads, reductions
+from . import contractions, dtypes, faults, generate, histograms, plans, reads, reductions
 
 _TYPES = {dtypes.BOOL, *dtypes.INTEGERS, *dtypes.FLOATS}
 _REDUCERS = "; ".join(reductions.REDUCER_NAMES)
@@ -15,9 +15,12 @@ _CONSTRUCTS = {
     "sum of products; "
     + "; ".join([*(form.name for form in contractions.FORMS), *contractions.RESPELLINGS]),
     "contraction by": "; ".join(name for name in reductions.REDUCER_NAMES if name != "any, all"),
-    "control": "a value for each iteration; break; for; if; swap; time steps of a stencil; while",
+    "control": "a value for each iteration; break; else if; for; if; swap; "
+    "time steps of a stencil; while",
     "fault": "; ".join(faults.FAULTS),
     "function": "on arrays; per element; scalar",
+    "histogram": "over 32 KiB of bins; the bin count is a size; two keys; "
+    + "; ".join(f"the row is {place}" for place in histograms.ROW_PLACES),
     "name": "awkward",
     "operand": "const; index; size",
     "operator": "& | ^; && || !; + - *; / %; ?:; comparison; float division; fma, copysign; "
@@ -26,7 +29,9 @@ _CONSTRUCTS = {
     "filtered texture; large contraction; long filter; permutation of many axes; product of f16; "
     "product of bf16; product of tf32; ragged contraction; row reductions, then a map; "
     "rows that are read again; time loop; two stencils; "
-    "permutation of short axes; long window; a batch of images; a reduction of a contraction",
+    "permutation of short axes; long window; a batch of images; a reduction of a contraction; "
+    "a search among columns; staggered time loop; dense histogram; a histogram for each row; "
+    "a histogram for each image",
     "rank": "; ".join(map(str, range(9))),
     "read": "border at any position; broadcast; empty array; flattened; gather; guarded; "
     "lookup table; modular; one position; plain; repeated; reversed; shifted; strided; transposed",
@@ -35,9 +40,16 @@ _CONSTRUCTS = {
     "sub-array; triangle; whole array",
     "sample": "1-D; 2-D; 3-D",
     "scan": _REDUCERS,
-    "scatter": "=; +=; min=; max=; border mode",
+    "scatter": "=; = that collides; +=; -=; min=; max=",
+    "scatter border": "; ".join(reads.BORDERS),
+    "search": "a bias for each column; in f16; in bf16; in f32; "
+    + "; ".join(form.name for form in contractions.SEARCHES)
+    + "".join(f"; by {name}" for name in contractions.SEARCH_REDUCERS),
     "shape": "computed extent",
     "size": "long; symbolic; " + "; ".join(label for label, _ in generate.SIZES),
+    "staggered": "1-D; 2-D; 3-D; a longer axis; a shorter axis; coefficient array; "
+    "interior update; temporary array; update at one position; whole definition",
+    "staggered border": "; ".join(reads.BORDERS),
     "statement": "array value appends an axis; assert; filter; map; operators on whole arrays; "
     "print; reduction; reduction with an epilogue; several arrays at once; several results; "
     "transpose",

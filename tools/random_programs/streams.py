@@ -47,14 +47,14 @@ class Grid:
         return self.border or reads.choose_border(self.scope, array)
 
 
-def _draw_shape(draft: Draft) -> Shape:
+def draw_shape(draft: Draft) -> Shape:
     shape = tuple(draft.new_size(lengths) for lengths in draft.weighted(SHAPES))
     for axis in shape:
         draft.require(axis)
     return shape
 
 
-def _draw_grid(scope: Scope, shape: Shape, time: Index | None = None) -> Grid:
+def draw_grid(scope: Scope, shape: Shape, time: Index | None = None) -> Grid:
     draft = scope.draft
     inner, indices = scope.over(shape)
     border = draft.pick(reads.BORDERS) if draft.chance(0.6) else None
@@ -76,7 +76,7 @@ def _tap(grid: Grid, array: Variable, is_inside: bool) -> Expr:
     return reads.bordered(array, grid.border_for(array), code(at))
 
 
-def _coefficient(grid: Grid) -> Expr:
+def coefficient(grid: Grid) -> Expr:
     """Something other than the fields: an array over some of the axes, the time, or anything."""
     draft = grid.draft
     if grid.time and draft.chance(0.3):
@@ -101,11 +101,11 @@ def _stencil(grid: Grid, sources: list[Variable], is_inside: bool = False) -> Ex
         term = _tap(grid, draft.pick(sources), is_inside)
         total = operations.arithmetic(draft.pick("++-"), total, term, exact=True)
     if draft.chance(0.3):
-        total = operations.arithmetic(draft.pick("+-*"), total, _coefficient(grid), exact=True)
+        total = operations.arithmetic(draft.pick("+-*"), total, coefficient(grid), exact=True)
     return total
 
 
-def _into(grid: Grid, value: Expr, target: Variable) -> Expr:
+def into(grid: Grid, value: Expr, target: Variable) -> Expr:
     """Clamping is cheap enough that the planner streams float fields unasked."""
     room = target.facts
     if value.dtype.is_float and value.facts.fraction <= room.fraction and grid.draft.chance(0.6):
@@ -114,14 +114,14 @@ def _into(grid: Grid, value: Expr, target: Variable) -> Expr:
 
 
 def _whole_update(grid: Grid, fields: list[Variable]) -> Code:
-    value = _into(grid, _stencil(grid, fields[::-1]), fields[0])
+    value = into(grid, _stencil(grid, fields[::-1]), fields[0])
     return removable(f"{fields[0].name}[{ranges(grid.indices)}] = $;\n", value)
 
 
 def _interior_update(grid: Grid, fields: list[Variable]) -> Code:
     grid.draft.note("stream: partial update")
     box = ", ".join(f"{i.name} in {grid.radius}..{i.extent} - {grid.radius}" for i in grid.indices)
-    value = _into(grid, _stencil(grid, fields[::-1], is_inside=True), fields[0])
+    value = into(grid, _stencil(grid, fields[::-1], is_inside=True), fields[0])
     return removable(f"{fields[0].name}[{box}] = $;\n", value)
 
 
@@ -129,7 +129,7 @@ def _position(draft: Draft, axis: Extent) -> str:
     return draft.pick(["0", f"{axis} - 1", f"{axis} / 2"])
 
 
-def _edge_update(grid: Grid, fields: list[Variable]) -> Code:
+def edge_update(grid: Grid, fields: list[Variable]) -> Code:
     """Sets a face, a line or a point from the cells beside it."""
     draft, target = grid.draft, fields[0]
     draft.note("stream: update at one position")
@@ -145,24 +145,24 @@ def _edge_update(grid: Grid, fields: list[Variable]) -> Code:
         value = operations.arithmetic("+", value, pulse, exact=True)
     left = [index if index not in pinned else None for index in grid.indices]
     box = ", ".join(ranges([i]) if i else position for i, position in zip(left, at, strict=True))
-    return removable(f"{target.name}[{box}] = $;\n", _into(grid, value, target))
+    return removable(f"{target.name}[{box}] = $;\n", into(grid, value, target))
 
 
 def _update_through_temporary(grid: Grid, fields: list[Variable]) -> Code:
     grid.draft.note("stream: temporary array")
     first = _stencil(grid, fields)
     flux = Variable(grid.draft.numbered("t"), grid.shape, first.facts)
-    second = _into(grid, _stencil(grid, [*fields, flux]), fields[0])
+    second = into(grid, _stencil(grid, [*fields, flux]), fields[0])
     box = ranges(grid.indices)
     return removable(f"let {flux.name}[{box}] = $;\n{fields[0].name}[{box}] = $;\n", first, second)
 
 
 def _joint_update(grid: Grid, fields: list[Variable]) -> Code:
     first, second = fields[:2]
-    box, value = ranges(grid.indices), _into(grid, _stencil(grid, fields), first)
+    box, value = ranges(grid.indices), into(grid, _stencil(grid, fields), first)
     if grid.draft.chance(0.5):
         grid.draft.note("stream: two fields at once")
-        other = _into(grid, _stencil(grid, fields[::-1]), second)
+        other = into(grid, _stencil(grid, fields[::-1]), second)
         return removable(f"({first.name}, {second.name})[{box}] = ($, $);\n", value, other)
     grid.draft.note("stream: swap")
     new = grid.draft.numbered("t")
@@ -170,7 +170,7 @@ def _joint_update(grid: Grid, fields: list[Variable]) -> Code:
     return removable(f"let {new}[{box}] = $;\n{swap}", value)
 
 
-def _start_field(grid: Grid, room: facts.Facts) -> tuple[Variable, Code]:
+def start_field(grid: Grid, room: facts.Facts) -> tuple[Variable, Code]:
     draft = grid.draft
     start = draft.parameter(grid.shape, room)
     field = draft.declare(Variable(draft.new_name("a"), grid.shape, room))
@@ -194,17 +194,34 @@ def _steps_line(draft: Draft, field: Variable) -> ScheduleLine:
     return ScheduleLine(f"launch {field.name} {text};", field.name, counted)
 
 
-def time_loop(draft: Draft) -> list[Step]:
-    draft.note("pipeline: time loop")
-    shape = _draw_shape(draft)
+def draw_time(draft: Draft, shape: Shape) -> tuple[Scope, Index]:
     most = max(MOST_CELL_STEPS // draft.volume(shape), 3)
     counts = [count for count in (0, 1, 2, 2, 3, 3, 3, 4, 5, 5, 7, 8, 9, 17) if count <= most]
     trips = draft.new_size(counts) if draft.chance(0.5) else fixed(draft.pick(counts))
     scope, (time,) = Scope(draft, depth=1).over([trips])
-    grid = _draw_grid(scope, shape, time)
+    return scope, time
+
+
+def loop_step(draft: Draft, time: Index, starts: dict[Variable, Code], body: Code) -> Step:
+    """`starts` has each field with its declaration."""
+    fields = list(starts)
+    if draft.chance(0.6):
+        draft.advice.append(_steps_line(draft, fields[0]))
+    for field in fields:
+        draft.uses[field.name].discard("read")  # Its last value has yet to be used.
+    clause = f"{time.name} in 1..{time.extent}" if draft.chance(0.15) else ranges([time])
+    loop = removable(f"for {clause} {{\n$}}\n", body)
+    return Step(joined([*starts.values(), loop], ""), tuple(field.name for field in fields))
+
+
+def time_loop(draft: Draft) -> list[Step]:
+    draft.note("pipeline: time loop")
+    shape = draw_shape(draft)
+    scope, time = draw_time(draft, shape)
+    grid = draw_grid(scope, shape, time)
 
     room = blocks.variable_room(scope, grid.kind)
-    starts = dict(_start_field(grid, room) for _ in range(draft.pick([1, 1, 1, 2, 2, 3])))
+    starts = dict(start_field(grid, room) for _ in range(draft.pick([1, 1, 1, 2, 2, 3])))
     fields = list(starts)
     updates = {_whole_update: 4.0, _interior_update: 2, _update_through_temporary: 1}
     if len(fields) > 1:
@@ -212,20 +229,13 @@ def time_loop(draft: Draft) -> list[Step]:
         updates[_joint_update] = 3
     body = [draft.weighted(updates)(grid, fields[at:] + fields[:at]) for at in range(len(fields))]
     if draft.chance(0.35):
-        body.insert(draft.random.randint(0, len(body)), _edge_update(grid, draft.shuffled(fields)))
-    if draft.chance(0.6):
-        draft.advice.append(_steps_line(draft, fields[0]))
-
-    for field in fields:
-        draft.uses[field.name].discard("read")  # Its last value has yet to be used.
-    clause = f"{time.name} in 1..{trips}" if draft.chance(0.15) else ranges([time])
-    loop = removable(f"for {clause} {{\n$}}\n", joined(body, ""))
-    return [Step(joined([*starts.values(), loop], ""), tuple(field.name for field in fields))]
+        body.insert(draft.random.randint(0, len(body)), edge_update(grid, draft.shuffled(fields)))
+    return [loop_step(draft, time, starts, joined(body, ""))]
 
 
 def stencil_chain(draft: Draft) -> list[Step]:
     draft.note("pipeline: chain of stencils")
-    grid = _draw_grid(Scope(draft, depth=1), _draw_shape(draft))
+    grid = draw_grid(Scope(draft, depth=1), draw_shape(draft))
     known = replace(draft.input_facts(grid.kind), finite=True)
     arrays = [draft.parameter(grid.shape, known)]
     steps = []

@@ -1,5 +1,7 @@
 """Draws statements that change arrays: scatters, partial updates, and loops and branches."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 from . import blocks, facts, operations, reads, reductions
@@ -10,11 +12,15 @@ from .facts import Facts
 from .program import Extent, Shape, Step, Variable, fixed
 from .source import Code, Expr, code, joined, removable
 
+COMBINING = ("+=", "+=", "+=", "+=", "-=", "min=", "max=")
 
-def _start(draft: Draft, shape: Shape, room: Facts) -> tuple[Variable, Code]:
+
+def start_array(
+    draft: Draft, shape: Shape, room: Facts, constant_chance: float = 0.3
+) -> tuple[Variable, Code]:
     """A new `var` or result, and the statement that gives it its first value."""
     scope, indices = top_scope(draft).shallow().over(shape)
-    is_constant = draft.chance(0.3)
+    is_constant = draft.chance(constant_chance)
     value = operations.literal(room.dtype, 0) if is_constant else blocks.draw_into(scope, room)
     is_result = draft.chance(0.35)
     name = draft.new_name("out" if is_result else "a")
@@ -29,16 +35,16 @@ def _start(draft: Draft, shape: Shape, room: Facts) -> tuple[Variable, Code]:
 
 
 def _start_numbers(draft: Draft, shape: Shape) -> tuple[Variable, Code]:
-    return _start(draft, shape, blocks.variable_room(Scope(draft), draft.number_kind()))
+    return start_array(draft, shape, blocks.variable_room(Scope(draft), draft.number_kind()))
 
 
-def _finish(draft: Draft, variables: list[Variable], statements: list[Code]) -> Step:
+def finish(draft: Draft, variables: list[Variable], statements: list[Code]) -> Step:
     for variable in variables:
         draft.uses[variable.name].discard("read")  # Its last value has yet to be used.
     return Step(joined(statements, ""), tuple(variable.name for variable in variables))
 
 
-def _condition(scope: Scope) -> Code:
+def scatter_condition(scope: Scope) -> Code:
     return removable(" if $", scope.draw(Kind.BOOL)) if scope.draft.chance(0.35) else code("")
 
 
@@ -50,29 +56,41 @@ def _permuting_scatter(scope: Scope, target: Variable) -> Code:
     forms = ["{0}", "{1} - 1 - {0}", "({0} + 5) % {1}"]
     at = ", ".join(draft.pick(forms).format(index.name, index.extent) for index in indices)
     template = f"{target.name}[{at}] = $ for {ranges(draft.shuffled(indices))}$;\n"
-    return removable(template, blocks.draw_into(inner, target.facts), _condition(inner))
+    return removable(template, blocks.draw_into(inner, target.facts), scatter_condition(inner))
+
+
+def combined(
+    scope: Scope, target: Variable, value: Expr, operators: Sequence[str] = COMBINING
+) -> tuple[str, Expr, Facts]:
+    """The operator and value of a scatter over the scope's indices, and the target's facts after
+    it. The value lies within the target's facts. A total that would be rounded becomes `max=`."""
+    draft = scope.draft
+    operator, known = draft.pick(operators), target.facts
+    if operator in ("+=", "-="):
+        if target.dtype.is_float:
+            value = operations.cast(operations.tamed(value), target.dtype)
+        change = facts.summed(value.facts, math.prod(index.count for index in scope.indices))
+        known = (facts.added if operator == "+=" else facts.subtracted)(known, change)
+        if not known.exact:
+            operator, known = "max=", target.facts
+    draft.note(f"scatter: {operator}")
+    draft.uses[target.name].add("bins")
+    return operator, value, known
 
 
 def _combining_scatter(scope: Scope, target: Variable) -> Code:
     draft = scope.draft
     domain = draw_shape(draft, range(1, 4), min(scope.room, MOST_ELEMENTS))
     inner, indices = scope.over(domain)
-    operator = draft.pick(["+=", "+=", "+=", "min=", "max="])
-    value = blocks.draw_into(inner, target.facts)
-    if operator == "+=":
-        if target.dtype.is_float:
-            value = operations.cast(operations.tamed(value), target.dtype)
-        total = facts.added(target.facts, facts.summed(value.facts, draft.volume(domain)))
-        if total.exact:
-            draft.declare(replace(target, facts=total))
-        else:
-            operator = "max="
-    draft.note(f"scatter: {operator}")
-    draft.uses[target.name].add("bins")
+    if draft.chance(0.08):
+        draft.note("scatter: = that collides")  # Whichever update wins, the value is the same.
+        operator, value, known = "=", operations.literal(target.dtype, 7), target.facts
+    else:
+        operator, value, known = combined(inner, target, blocks.draw_into(inner, target.facts))
 
-    border = draft.pick(["", "", "", ".clamp", ".wrap"])
+    border = f".{draft.pick(reads.BORDERS)}" if draft.chance(0.4) else ""
     if border:
-        draft.note("scatter: border mode")
+        draft.note(f"scatter border: {border[1:]}")
     at: list[str | Code] = []
     for axis in target.shape:
         if inner.indices_over(axis) and draft.chance(0.4):
@@ -80,7 +98,9 @@ def _combining_scatter(scope: Scope, target: Variable) -> Code:
         else:
             at.append(reads.position(inner) if border else reads.computed_subscript(inner, axis))
     template = f"{target.name}{border}[$] {operator} $ for {ranges(indices)}$;\n"
-    return removable(template, joined(at), value, _condition(inner))
+    scatter = removable(template, joined(at), value, scatter_condition(inner))
+    draft.declare(replace(target, facts=known))
+    return scatter
 
 
 def scatter_step(draft: Draft) -> Step:
@@ -98,7 +118,7 @@ def scatter_step(draft: Draft) -> Step:
     else:
         scatter = _permuting_scatter(scope, target)
     draft.variables.setdefault(target.name, target)
-    return _finish(draft, [target], [start, scatter])
+    return finish(draft, [target], [start, scatter])
 
 
 def _part(scope: Scope, axis: Extent) -> tuple[Scope, Code]:
@@ -147,7 +167,7 @@ def _whole_update(scope: Scope, target: Variable) -> Code:
 def update_step(draft: Draft) -> Step:
     target, start = _start_numbers(draft, draw_shape(draft, range(1, 5)))
     updates = [_partial_update(top_scope(draft), target) for _ in range(draft.pick([1, 1, 2]))]
-    return _finish(draft, [target], [start, *updates])
+    return finish(draft, [target], [start, *updates])
 
 
 def _rotation(scope: Scope, current: Variable, old: Variable) -> Code:
@@ -185,6 +205,9 @@ def _branch(scope: Scope, state: list[Variable]) -> Code:
     taken = code("if $ {\n$}", scope.draw(Kind.BOOL), _changes(scope, state))
     if scope.draft.chance(0.4):
         return code("$\n", taken)
+    if scope.draft.chance(0.3):
+        scope.draft.note("control: else if")
+        return code("$ else $", taken, _branch(scope, state))
     return code("$ else {\n$}\n", taken, _changes(scope, state))
 
 
@@ -203,7 +226,7 @@ def _state(draft: Draft) -> tuple[list[Variable], list[Code]]:
     first, start = _start_numbers(draft, draw_shape(draft, range(4), MOST_ELEMENTS // 3))
     if draft.chance(0.5):
         return [first], [start]
-    second, second_start = _start(draft, first.shape, first.facts)
+    second, second_start = start_array(draft, first.shape, first.facts)
     return [first, second], [start, second_start]
 
 
@@ -229,7 +252,7 @@ def for_step(draft: Draft) -> Step:
         statements.append(start)
         defined.append(trace)
     loop = removable(f"for {ranges([index])} {{\n$}}\n", body)
-    return _finish(draft, defined, [*statements, loop])
+    return finish(draft, defined, [*statements, loop])
 
 
 def while_step(draft: Draft) -> Step:
@@ -239,19 +262,19 @@ def while_step(draft: Draft) -> Step:
     count = draft.numbered("count")
     template = f"var {count} = 0;\nwhile {count} < 4 && ({count} < 1 || $) {{\n{count} += 1;\n$}}\n"
     loop = removable(template, scope.draw(Kind.BOOL), _loop_body(scope, state))
-    return _finish(draft, state, [*statements, loop])
+    return finish(draft, state, [*statements, loop])
 
 
 def if_step(draft: Draft) -> Step:
     state, statements = _state(draft)
-    return _finish(draft, state, [*statements, removable("$", _branch(top_scope(draft), state))])
+    return finish(draft, state, [*statements, removable("$", _branch(top_scope(draft), state))])
 
 
 def diffusion_step(draft: Draft) -> Step:
     """Time steps that average neighbours, so that errors add up but never grow."""
     draft.note("control: time steps of a stencil")
     shape = draw_shape(draft, range(1, 4), MOST_ELEMENTS // 3)
-    field, start = _start(draft, shape, operations.small_room(draft.pick([F32, F32, F64]), 8))
+    field, start = start_array(draft, shape, operations.small_room(draft.pick([F32, F32, F64]), 8))
     scope, step, _ = _steps(draft)
     inner, indices = scope.over(shape)
     if draft.chance(0.6):
@@ -272,4 +295,4 @@ def diffusion_step(draft: Draft) -> Step:
     if not facts.is_representable(field.dtype, 8, field.facts.fraction + 3 * step.count):
         known = facts.blurred(known, step.count * 8 * facts.rounding_error(field.dtype, 8))
     draft.declare(replace(field, facts=known))
-    return _finish(draft, [field], [start, removable(f"for {ranges([step])} {{\n{update}}}\n")])
+    return finish(draft, [field], [start, removable(f"for {ranges([step])} {{\n{update}}}\n")])
