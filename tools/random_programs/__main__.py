@@ -22,6 +22,7 @@ from .trial import Failure, Outcome, Setup, run_trial
 
 BUILD = Path(__file__).resolve().parents[2] / "build"
 GPU_BATCH = 16
+IMPORTER = "heddle-import"
 SANITIZER_STATUS = 86  # Their default, 1, is also that of a fault in the program.
 
 
@@ -35,6 +36,7 @@ def parse_options() -> argparse.Namespace:
     add("--heddle", default=str(BUILD / "bin" / "heddle"), metavar="PATH", help="the binary")
     add("--keep", type=Path, default=BUILD / "fuzz", metavar="FOLDER", help="for failures")
     add("--no-schedules", action="store_true", help="leave every choice to the compiler")
+    add("--no-headers", action="store_true", help="import no C++ header, as without the importer")
     add(
         "--only",
         action="append",
@@ -54,6 +56,7 @@ def parse_options() -> argparse.Namespace:
     add("--plan", action="store_true", help="only plan the programs, to see what they reach")
     add("--print", action="store_true", help="only print the programs")
     options = parser.parse_args()
+    options.headers = not options.no_headers and has_importer(options.heddle)
     if options.batch is None:
         options.batch = GPU_BATCH if options.device.startswith("gpu") else 1
     if options.seed < 0 or min(options.count, options.jobs, options.batch) < 1:
@@ -65,6 +68,14 @@ def parse_options() -> argparse.Namespace:
     if options.plant and options.device != "sim":
         parser.error("--plant is for --device sim")
     return options
+
+
+def has_importer(heddle: str) -> bool:
+    """Looks where `heddle` does."""
+    if chosen := os.environ.get("HEDDLE_IMPORTER"):
+        return shutil.which(chosen) is not None
+    beside = Path(shutil.which(heddle) or heddle).resolve().parent / IMPORTER
+    return any(map(shutil.which, (str(beside), IMPORTER)))
 
 
 def find_program(name: str) -> Path:
@@ -144,7 +155,9 @@ def shrink_and_save(
 
     small = shrink(program, still_fails, options.shrink)
     path = save_failure(setup, small, failure, options.keep / str(program.seed))
-    return f"\n{path}\n{path.read_text()}"
+    return "".join(
+        f"\n{file}\n{file.read_text()}" for file in map(path.parent.joinpath, small.texts())
+    )
 
 
 def fuzz(options: argparse.Namespace, setup: Setup, pool: ThreadPoolExecutor) -> bool:
@@ -154,7 +167,11 @@ def fuzz(options: argparse.Namespace, setup: Setup, pool: ThreadPoolExecutor) ->
 
     size = min(options.batch, -(-options.count // options.jobs))  # So that no job stays idle.
     batches = [seeds(options)[at : at + size] for at in range(0, options.count, size)]
-    coverage = Coverage(allows_managed=options.device == "sim", has_run=not options.plan)
+    coverage = Coverage(
+        allows_managed=options.device == "sim",
+        allows_headers=options.headers,
+        has_run=not options.plan,
+    )
     failures: dict[str, list[tuple[Program, Failure]]] = {}
     for outcome in itertools.chain.from_iterable(pool.map(attempt, batches)):
         coverage.add(outcome)
@@ -165,7 +182,7 @@ def fuzz(options: argparse.Namespace, setup: Setup, pool: ThreadPoolExecutor) ->
     # Failures of one kind often have one cause, so only the shortest program of each is shrunk.
     reports = []
     for alike in failures.values():
-        shortest, *others = sorted(alike, key=lambda case: len(case[0].text()))
+        shortest, *others = sorted(alike, key=lambda case: len(case[0].listing()))
         reports.append(pool.submit(shrink_and_save, setup, *shortest, options))
         for program, failure in others:
             save_failure(setup, program, failure, options.keep / str(program.seed))
@@ -189,6 +206,7 @@ def draw(options: argparse.Namespace, seed: int) -> Program:
         seed,
         schedules=not options.no_schedules,
         allow_managed=options.device == "sim",
+        allow_headers=options.headers,
         only=options.only,
     )
 
@@ -198,7 +216,7 @@ def main() -> int:
     if options.print:
         for seed in seeds(options):
             program = draw(options, seed)
-            print(f"// Seed {seed}, sizes {program.used_sizes()}\n{program.text()}")
+            print(f"// Seed {seed}, sizes {program.used_sizes()}\n{program.listing()}")
         return 0
     setup = make_setup(options)
     with tempfile.TemporaryDirectory(prefix="heddle-fuzz-cache-") as cache:

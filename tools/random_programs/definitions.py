@@ -18,17 +18,13 @@ def _derived(draft: Draft, axis: Extent) -> Extent:
     """An extent such as `n - 2`, `n / 2` or `2 * n`."""
     if not axis.is_bare:
         return axis
-    change = draft.pick(
+    derived = draft.pick(
         [
-            {"offset": -1},
-            {"offset": -2},
-            {"offset": 1},
-            {"divisor": 2},
-            {"divisor": 3},
-            {"scale": 2},
+            *(replace(axis, offset=offset) for offset in (-1, -2, 1)),
+            *(replace(axis, divisor=divisor) for divisor in (2, 3)),
+            replace(axis, scale=2),
         ]
     )
-    derived = Extent(axis.sizes, **change)
     if not draft.require(derived, 0):
         return axis
     draft.note("shape: computed extent")
@@ -240,7 +236,11 @@ def filter_step(draft: Draft) -> Step:
     value, condition = _stored(draft, scope.draw(draft.kind())), scope.draw(Kind.BOOL)
     name = draft.declare(Variable(draft.new_name("out"), (), value.facts, is_filtered=True)).name
     draft.result_names.add(name)
-    return Step(code(f"{name} = [$ for {ranges(indices)} if $];\n", value, condition), (name,))
+    statement = code(f"{name} = [$ for {ranges(indices)} if $];\n", value, condition)
+    if draft.chance(0.25):
+        draft.note("function: a filter")
+        statement = through_function(draft, draft.variables[name], statement, is_result=True)
+    return Step(statement, (name,))
 
 
 def assert_step(draft: Draft) -> Step:
@@ -252,9 +252,12 @@ def assert_step(draft: Draft) -> Step:
 
 def print_step(draft: Draft) -> Step:
     draft.note("statement: print")
-    value = top_scope(draft).draw(draft.number_kind())
-    name = _declare_let(draft, (), value)
-    return Step(code(f'let {name} = print("%", $);\n', value), (name,))
+    shape = draw_shape(draft, range(3), 12)
+    scope, indices = top_scope(draft).over(shape)
+    value = scope.draw(draft.number_kind())
+    name = _declare_let(draft, shape, value)
+    target = subscripted(name, ranges(indices))
+    return Step(code(f'let {target} = print("%", $);\n', value), (name,))
 
 
 def copy_out(variable: Variable, name: str) -> tuple[Variable, Step]:

@@ -68,7 +68,10 @@ class Index:
 
 
 class Draft:
-    def __init__(self, seed: int, draw_expression: Callable[[Scope, Kind], Expr]) -> None:
+    def __init__(
+        self, seed: int, draw_expression: Callable[[Scope, Kind], Expr], allows_headers: bool
+    ) -> None:
+        self.allows_headers = allows_headers
         self.random = random.Random(seed)
         self.draw_expression = draw_expression
         self.sizes: dict[str, int] = {}

@@ -1,68 +1,24 @@
 """Draws scalar expressions. Each is finite, and exact unless its kind is REAL."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from . import blocks, facts, operations, reads, reductions
+from . import (
+    blocks,
+    calls,
+    facts,
+    headers,
+    library,
+    operations,
+    reads,
+    reductions,
+    smooth,
+    spellings,
+)
 from .draft import MOST_WORK, Kind, Scope
 from .dtypes import BOOL, I32, I64
 from .facts import Facts
 from .source import Expr, declaration, expr
-
-
-@dataclass(frozen=True)
-class Smooth:
-    """A built-in, with a domain on which its values and its slope are bounded."""
-
-    domain: tuple[float, float]
-    values: tuple[float, float]
-    slope: float
-
-
-SMOOTH = {
-    "sqrt($)": Smooth((0.25, 64), (0.5, 8), 1),
-    "rsqrt($)": Smooth((0.25, 64), (0.125, 2), 4),
-    "cbrt($)": Smooth((0.25, 64), (0.6, 4), 1),
-    "exp($)": Smooth((-8, 3), (0, 21), 21),
-    "exp2($)": Smooth((-8, 4), (0, 16), 12),
-    "expm1($)": Smooth((-8, 3), (-1, 20), 21),
-    "log($)": Smooth((0.25, 64), (-2, 5), 4),
-    "log2($)": Smooth((0.25, 64), (-2, 6), 6),
-    "log10($)": Smooth((0.25, 64), (-1, 2), 2),
-    "log1p($)": Smooth((-0.5, 64), (-1, 5), 2),
-    "pow($, 1.5)": Smooth((0.25, 9), (0, 27), 5),
-    "pow($, 2)": Smooth((-4, 4), (0, 16), 8),
-    "sin($)": Smooth((-32, 32), (-1, 1), 1),
-    "cos($)": Smooth((-32, 32), (-1, 1), 1),
-    "tan($)": Smooth((-1, 1), (-2, 2), 4),
-    "asin($)": Smooth((-0.75, 0.75), (-1, 1), 2),
-    "acos($)": Smooth((-0.75, 0.75), (0, 3), 2),
-    "atan($)": Smooth((-1000, 1000), (-2, 2), 1),
-    "atan2($, 2)": Smooth((-1000, 1000), (-2, 2), 1),
-    "sinh($)": Smooth((-3, 3), (-11, 11), 11),
-    "cosh($)": Smooth((-3, 3), (1, 11), 11),
-    "tanh($)": Smooth((-1000, 1000), (-1, 1), 1),
-    "erf($)": Smooth((-1000, 1000), (-1, 1), 2),
-    "erfc($)": Smooth((-1000, 1000), (0, 2), 2),
-    "hypot($, 3)": Smooth((-16, 16), (3, 17), 1),
-}
-LIBRARY_ULPS = 16
-FAST_MATH_ERROR = 2.0**-10
-
-
-def _library_error(scope: Scope, result: Facts) -> float:
-    if scope.draft.fast_math:
-        return FAST_MATH_ERROR * result.magnitude + 1e-30
-    return LIBRARY_ULPS * facts.rounding_error(result.dtype, result.magnitude)
-
-
-def _smooth(scope: Scope, kind: Kind) -> Expr:
-    scope.draft.note("operator: transcendental")
-    template = scope.draft.pick(list(SMOOTH))
-    function = SMOOTH[template]
-    value = operations.clamped(scope.draw(kind), *function.domain)
-    result = Facts(value.dtype.computed, *function.values, error=function.slope * value.facts.error)
-    return expr(facts.blurred(result, _library_error(scope, result)), template, value)
 
 
 def _quotient(scope: Scope, kind: Kind) -> Expr:
@@ -76,7 +32,7 @@ def _quotient(scope: Scope, kind: Kind) -> Expr:
     error = known.error + (known.magnitude + known.error) * below.facts.error
     dtype = operations.binary("*", above, below).dtype
     result = Facts(dtype, min(known.low, 0), max(known.high, 0), error=error)
-    return expr(facts.blurred(result, _library_error(scope, result)), "($ / $)", above, below)
+    return expr(facts.blurred(result, smooth.library_error(scope, result)), "($ / $)", above, below)
 
 
 def _leaf(scope: Scope, kind: Kind) -> Expr:
@@ -212,6 +168,8 @@ _SHARED: dict[Production, float] = {
     reductions.whole_array: 0.6,
     blocks.local_names: 0.5,
     blocks.helper_call: 0.7,
+    calls.defaulted_parameter: 0.25,
+    spellings.asserted: 0.1,
 }
 _NUMBERS: dict[Production, float] = {
     **_SHARED,
@@ -228,13 +186,33 @@ _NUMBERS: dict[Production, float] = {
     blocks.small_array: 0.4,
     blocks.copied_array: 0.3,
     blocks.guarded_literal: 0.3,
+    calls.defaulted_call: 0.35,
+    calls.named_results: 0.2,
+    calls.named_tuple: 0.15,
+    library.library_call: 0.5,
+    headers.header_call: 0.04,
+    spellings.literal: 0.6,
+    spellings.many_operands: 0.15,
+    spellings.nested_literal: 0.1,
 }
-_FLOATS: dict[Production, float] = {**_NUMBERS, _rounded: 0.7, _fused: 0.4, reads.sample: 1.2}
+_FLOATS: dict[Production, float] = {
+    **_NUMBERS,
+    _rounded: 0.7,
+    _fused: 0.4,
+    reads.sample: 1.2,
+    spellings.scaled_index: 0.3,
+}
 PRODUCTIONS: dict[Kind, dict[Production, float]] = {
     Kind.BOOL: {**_SHARED, _comparison: 14, _logic: 3},
-    Kind.INTEGER: {**_NUMBERS, _integer_operator: 3, _bits: 1.5},
+    Kind.INTEGER: {**_NUMBERS, _integer_operator: 3, _bits: 1.5, spellings.unbracketed: 0.3},
     Kind.EXACT: _FLOATS,
-    Kind.REAL: {**_FLOATS, _smooth: 8, _quotient: 3},
+    Kind.REAL: {
+        **_FLOATS,
+        smooth.built_in: 8,
+        _quotient: 3,
+        library.library_call: 3,
+        spellings.literal: 1.5,
+    },
 }
 
 

@@ -1,12 +1,24 @@
 """Draws a whole program from a seed."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
-from . import contractions, definitions, histograms, pipelines, staggered, streams, updates
+from . import (
+    calls,
+    contractions,
+    definitions,
+    headers,
+    histograms,
+    pipelines,
+    spellings,
+    staggered,
+    streams,
+    updates,
+)
 from .draft import MOST_WORK, Draft
 from .expressions import draw_expression
 from .faults import fault_step
-from .program import Program, Step
+from .program import Layout, Program, Step
 from .schedules import draw_schedule
 
 FAULT_CHANCE = 0.06
@@ -35,6 +47,15 @@ STEPS: dict[Callable[[Draft], Step], float] = {
     updates.diffusion_step: 0.8,
     updates.while_step: 0.6,
     updates.if_step: 0.6,
+    calls.row_function_step: 0.4,
+    calls.tuple_parameter_step: 0.4,
+    calls.constant_shape_step: 0.3,
+    spellings.temporaries_step: 0.9,
+    spellings.array_choice_step: 0.6,
+    spellings.typed_step: 1,
+    spellings.typed_pair_step: 0.3,
+    spellings.compound_step: 1,
+    spellings.sub_array_step: 0.6,
 }
 
 PIPELINES: dict[Callable[[Draft], list[Step]], float] = {
@@ -61,6 +82,7 @@ PIPELINES: dict[Callable[[Draft], list[Step]], float] = {
     staggered.staggered_loop: 7,
     histograms.dense_histogram: 3,
     histograms.row_histograms: 5,
+    headers.header_steps: 2.5,
 }
 
 BY_NAME: dict[str, Callable[[Draft], Step | list[Step]]] = {
@@ -129,11 +151,44 @@ def _draw_steps(draft: Draft, only: Sequence[str]) -> list[Step]:
     return steps
 
 
+def _draw_layout(draft: Draft) -> Layout:
+    takes_size_defaults = draft.chance(0.15)
+    return Layout(
+        has_several_files=draft.chance(0.35),
+        has_comments=draft.chance(0.05),
+        has_entry_first=draft.chance(0.1),
+        has_other_entry=draft.chance(0.05),
+        joins_results=draft.chance(0.15),
+        takes_size_defaults=takes_size_defaults,
+        overrides_size_defaults=not takes_size_defaults and draft.chance(0.15),
+    )
+
+
+def _layout_constructs(program: Program) -> set[str]:
+    layout, has_sizes = program.layout, bool(program.size_parameters())
+    drawn = {
+        "file: comments": layout.has_comments,
+        "file: a use before its declaration": layout.has_entry_first and program.files().blocks(0),
+        "entry point: one of several": layout.has_other_entry,
+        "entry point: one expression": len(program.joined_results()) == 1,
+        "entry point: tuple result": len(program.joined_results()) > 1,
+        "default: of a size, left out": layout.takes_size_defaults and has_sizes,
+        "default: of a size, given": layout.overrides_size_defaults and has_sizes,
+    }
+    return {name for name, is_there in drawn.items() if is_there} | program.files().constructs()
+
+
 def generate(
-    seed: int, *, schedules: bool = True, allow_managed: bool = False, only: Sequence[str] = ()
+    seed: int,
+    *,
+    schedules: bool = True,
+    allow_managed: bool = False,
+    allow_headers: bool = False,
+    only: Sequence[str] = (),
 ) -> Program:
-    """`only` has names from BY_NAME. The other options change only the schedule."""
-    draft = Draft(seed, draw_expression)
+    """`only` has names from BY_NAME. The other options change only the schedule, and whether the
+    header or its twin is used."""
+    draft = Draft(seed, draw_expression, allow_headers)
     name = draft.pick(ENTRY_NAMES)
     _draw_sizes(draft)
     steps = _draw_steps(draft, only)
@@ -141,8 +196,7 @@ def generate(
     if is_symbolic:
         draft.note("size: symbolic")
 
-    used = set().union(*(step.code.names() for step in steps))
-    return Program(
+    program = Program(
         seed=seed,
         name=name,
         sizes=draft.sizes,
@@ -150,8 +204,16 @@ def generate(
         variables=draft.variables,
         result_names=frozenset(draft.result_names),
         steps=tuple(steps),
-        schedule=tuple(draw_schedule(draft, used, allow_managed)) if schedules else (),
+        schedule=(),
         constructs=frozenset(draft.constructs),
         architecture=architecture,
         is_symbolic=is_symbolic,
+        layout=_draw_layout(draft),
+    )
+    written = steps[: len(steps) - len(program.joined_results())]
+    used = set().union(*(step.code.names() for step in written))
+    return replace(
+        program,
+        schedule=tuple(draw_schedule(draft, used, allow_managed)) if schedules else (),
+        constructs=program.constructs | _layout_constructs(program),
     )

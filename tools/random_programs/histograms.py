@@ -26,7 +26,7 @@ BY_ROW: dict[tuple[Lengths, tuple[Lengths, ...], Lengths], float] = {
     ((2, 3, 7), ((17, 32, 50), (33, 64, 100)), (4, 16, 256)): 2,
     ((35, 40), ((40, 48), (50, 64)), (256, 300)): 0.7,
 }
-ROW_PLACES = {"first": 5, "last": 2, "offset": 1.5, "reversed": 0.7, "flattened with the bin": 1}
+ROW_PLACES = {"first": 5, "last": 2, "offset": 1.5, "reversed": 1, "flattened with the bin": 1}
 LARGE_TARGET_BYTES = 32 << 10
 
 

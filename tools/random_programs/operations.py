@@ -4,9 +4,10 @@ import math
 from dataclasses import replace
 
 from . import facts
+from .draft import Draft
 from .dtypes import BOOL, F16, I32, I64, DType, common_type
 from .facts import Facts
-from .source import Expr, expr
+from .source import Code, Expr, expr
 
 LARGEST_F16 = 30_000  # With room for rounding.
 LARGEST_OPERAND = 1 << 24  # Keeps products and their sums far from overflow.
@@ -177,3 +178,13 @@ def bounded(value: Expr) -> Expr:
 def arithmetic(operator: str, a: Expr, b: Expr, exact: bool) -> Expr:
     result = binary(operator, bounded(a), bounded(b))
     return binary(operator, tamed(a), tamed(b)) if exact and not result.facts.exact else result
+
+
+def taken_apart(draft: Draft, whole: Code, members: list[Facts]) -> Expr:
+    """Joins the members of a tuple into one number, which is exact if they all are."""
+    local_names = [draft.numbered("v") for _ in members]
+    value, *others = (expr(known, name) for known, name in zip(members, local_names, strict=True))
+    for other in others:
+        value = arithmetic("-", value, other, value.facts.exact and other.facts.exact)
+    template = f"{{ let ({', '.join(local_names)}) = $; $ }}"
+    return expr(value.facts, template, Code(whole.parts, whole.binds), value, binds=local_names)

@@ -203,20 +203,12 @@ def _first_or_last(domain: Domain, kind: Kind) -> Expr:
     return domain.call(facts.or_zero(term.facts), f"$reduce({name}, 0, $", combiner, term)
 
 
-def _taken_apart(domain: Domain, whole: Expr, members: list[Facts]) -> Expr:
-    """Joins the members of a tuple into one number."""
-    local_names = [domain.scope.draft.numbered("v") for _ in members]
-    value, *others = (expr(known, name) for known, name in zip(members, local_names, strict=True))
-    for other in others:
-        value = operations.arithmetic("-", value, other, value.facts.exact and other.facts.exact)
-    template = f"{{ let ({', '.join(local_names)}) = $; $ }}"
-    return expr(value.facts, template, Code(whole.parts, whole.binds), value, binds=local_names)
-
-
 def _tuple_sum(domain: Domain, kind: Kind) -> Expr:
     terms = [summable(domain.scope.draw(kind), domain.count, kind) for _ in range(2)]
     totals = [_total(term.facts, domain.count) for term in terms]
-    return _taken_apart(domain, domain.call(totals[0], "sum(($)", joined(terms)), totals)
+    return operations.taken_apart(
+        domain.scope.draft, domain.call(totals[0], "sum(($)", joined(terms)), totals
+    )
 
 
 def _recurrence(domain: Domain, kind: Kind) -> Expr:
@@ -239,7 +231,9 @@ def _recurrence(domain: Domain, kind: Kind) -> Expr:
         "{ let (a, b) = f; let (c, d) = g; (a * c, b * c + d) };"
     )
     template = f"$reduce(compose_{dtype}, (1, 0), ($, $)"
-    return _taken_apart(domain, domain.call(members[0], template, combiner, gain, step), members)
+    return operations.taken_apart(
+        domain.scope.draft, domain.call(members[0], template, combiner, gain, step), members
+    )
 
 
 def _longest_run(domain: Domain, _: Kind) -> Expr:
@@ -258,7 +252,7 @@ def _longest_run(domain: Domain, _: Kind) -> Expr:
     )
     members = [facts.TRUTH, *(Facts(dtype, 0, domain.count) for dtype in (I32, I32, I64))]
     whole = domain.call(members[0], "$reduce(join_runs, (true, 0, 0, 0), $", combiner, term)
-    return _taken_apart(domain, whole, members)
+    return operations.taken_apart(domain.scope.draft, whole, members)
 
 
 Reducer = Callable[[Domain, Kind], Expr]

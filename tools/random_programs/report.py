@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from . import goals, plans
+from .files import SOURCE
 from .program import Program
-from .trial import SOURCE, Failure, Outcome, Setup, run_arguments, write_inputs
+from .trial import Failure, Outcome, Setup, run_arguments, write_inputs, write_sources
 
 MOST_GAPS = 60  # That the report names, of each kind.
 
@@ -18,6 +19,7 @@ class Coverage:
     """Of the programs that agreed."""
 
     allows_managed: bool
+    allows_headers: bool
     has_run: bool
     constructs: Counter[str] = field(default_factory=Counter)
     obeyed: Counter[str] = field(default_factory=Counter)
@@ -45,6 +47,11 @@ class Coverage:
             exact = (result.facts.exact for result in program.results())
             self.comparisons.update("exactly" if e else "within a tolerance" for e in exact)
 
+    def _allows(self, goal: str) -> bool:
+        if goal.startswith("header:"):
+            return self.allows_headers
+        return self.allows_managed or "managed" not in goal
+
     def _gaps(self) -> list[str]:
         lines = []
         for title, wanted, reached in (
@@ -53,7 +60,7 @@ class Coverage:
             ("Strategies", goals.STRATEGIES, set(self.strategies)),
             ("Mixtures", goals.MIXTURES, self.mixtures),
         ):
-            allowed = {goal for goal in wanted if self.allows_managed or "managed" not in goal}
+            allowed = {goal for goal in wanted if self._allows(goal)}
             missed = sorted(allowed - reached)
             lines += ["", f"{title} NOT reached: {len(missed)} of {len(allowed)}"]
             lines += [f"         {goal}" for goal in missed[:MOST_GAPS]]
@@ -76,10 +83,11 @@ class Coverage:
 
 
 def save_failure(setup: Setup, program: Program, failure: Failure, folder: Path) -> Path:
-    """Writes the program beside its inputs, under comments that say how to run it."""
+    """Writes the program beside its imports and inputs, under comments that say how to run it."""
     folder.mkdir(parents=True, exist_ok=True)
+    write_sources(program, folder)
     write_inputs(program, folder)
-    run = [str(setup.heddle), "run", SOURCE, *run_arguments(program), "--device"]
+    run = [str(setup.heddle), "run", *run_arguments(program), "--device"]
     settings = [f"{name}={shlex.quote(value)}" for name, value in failure.environment.items()]
     comments = [
         "In this folder, compare",

@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import asdict, astuple, replace
 
 from . import operations
 from .definitions import copy_out
@@ -40,6 +40,12 @@ def _fewer_schedule_lines(program: Program) -> Iterator[Program]:
         yield replace(program, schedule=tuple(other for other in program.schedule if other != line))
 
 
+def _plainer_layout(program: Program) -> Iterator[Program]:
+    for way, is_used in asdict(program.layout).items():
+        if is_used:
+            yield replace(program, layout=replace(program.layout, **{way: False}))
+
+
 def _earlier_results(program: Program) -> Iterator[Program]:
     """Stops after some step, and shows one of its values."""
     for at, step in enumerate(program.steps[:-1]):
@@ -58,6 +64,8 @@ def _earlier_results(program: Program) -> Iterator[Program]:
 
 def _can_be_input(variable: Variable) -> bool:
     """Whether its range surely holds a number of its type."""
+    if variable.default:
+        return True
     return any(variable.facts.low <= number <= variable.facts.high for number in (0, 1))
 
 
@@ -115,11 +123,19 @@ def _simpler_code(program: Program) -> Iterator[Program]:
             yield _pruned(program, [changed if other is step else other for other in program.steps])
 
 
-def _cost(program: Program) -> tuple[int, int]:
-    return len(program.body()) + len(program.text()), sum(program.used_sizes().values())
+def _cost(program: Program) -> tuple[int, int, int]:
+    length = len(program.body()) + len(program.listing())
+    return sum(astuple(program.layout)), length, sum(program.used_sizes().values())
 
 
-PASSES = (_fewer_schedule_lines, _earlier_results, _fewer_steps, _smaller_sizes, _simpler_code)
+PASSES = (
+    _fewer_schedule_lines,
+    _plainer_layout,
+    _earlier_results,
+    _fewer_steps,
+    _smaller_sizes,
+    _simpler_code,
+)
 
 
 def shrink(program: Program, still_fails: Callable[[Program], bool], seconds: float) -> Program:

@@ -44,7 +44,19 @@ class Removable(Code):
 
 
 class Declaration(Code):
-    """A function or constant. It hangs where it is used, and is printed at the top of the file."""
+    """A function or constant. It hangs where it is used, and is printed at the top of a file."""
+
+    @property
+    def name(self) -> str:
+        return str(re.findall(r"\w+", str(self.parts[0]))[1])
+
+
+class OwnDeclaration(Declaration):
+    """Stays in the file that uses it."""
+
+
+class Import(Declaration):
+    """Is printed in each file that uses it."""
 
 
 def _fill(template: str, holes: Iterable[str | Code]) -> tuple[str | Code, ...]:
@@ -67,6 +79,10 @@ def removable(template: str, *holes: str | Code) -> Removable:
 
 def declaration(template: str, *holes: str | Code) -> Declaration:
     return Declaration(_fill(template, holes))
+
+
+def importing(path: str) -> Import:
+    return Import((f'import "{path}";',))
 
 
 def joined(items: Iterable[str | Code], separator: str = ", ") -> Code:

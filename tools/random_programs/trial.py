@@ -14,9 +14,9 @@ from pathlib import Path
 import numpy as np
 
 from . import arrays, plans
+from .files import SOURCE
 from .program import Program
 
-SOURCE = "program.hd"
 DIAGNOSTIC = re.compile(rf"{re.escape(SOURCE)}:(\d+)(?::\d+)?: error: (.*)")
 
 
@@ -79,19 +79,31 @@ def gist(message: str) -> str:
     return re.sub(r"\b0x\w+|(?<!\w)-?\d+(,\d{3})*", "N", re.sub(r"'[^']*'", "'_'", message))[:120]
 
 
-def size_arguments(program: Program) -> list[str]:
-    sizes = [f"{name}={value}" for name, value in program.used_sizes().items()]
-    return [word for size in sizes for word in ("--size", size)]
+def source_arguments(program: Program) -> list[str]:
+    """They name the files that `write_sources` makes."""
+    entry = ["--entry", program.name] if program.layout.has_other_entry else []
+    return [SOURCE, *entry, *program.files().search_arguments()]
+
+
+def size_arguments(sizes: Mapping[str, int]) -> list[str]:
+    return [word for name, value in sizes.items() for word in ("--size", f"{name}={value}")]
 
 
 def run_arguments(program: Program) -> list[str]:
-    """They name the files that `write_inputs` makes."""
-    files = [f"{parameter.name}={parameter.name}.npy" for parameter in program.parameters()]
-    return files + size_arguments(program) + (["--symbolic"] if program.is_symbolic else [])
+    """They name the files that `write_sources` and `write_inputs` make."""
+    inputs = [f"{given.name}={given.name}.npy" for given in program.given_parameters()]
+    arguments = [*source_arguments(program), *inputs, *size_arguments(program.given_sizes())]
+    return arguments + (["--symbolic"] if program.is_symbolic else [])
+
+
+def write_sources(program: Program, folder: Path) -> None:
+    for path, text in program.texts().items():
+        (folder / path).parent.mkdir(exist_ok=True)
+        (folder / path).write_text(text)
 
 
 def write_inputs(program: Program, folder: Path) -> None:
-    for parameter in program.parameters():
+    for parameter in program.given_parameters():
         np.save(folder / f"{parameter.name}.npy", arrays.make_input(program, parameter))
 
 
@@ -165,18 +177,18 @@ class Trial:
                 return
 
     def device_command(self) -> list[str]:
-        (self.folder / SOURCE).write_text(self.program.text())
+        write_sources(self.program, self.folder)
         return self._run_command(self.setup.device, "actual")
 
     def _start(self, command: list[str], environment: Mapping[str, str], where: str) -> Exit:
         return start(command, self.folder, environment, self.setup.timeout, where)
 
     def _run_command(self, device: str, prefix: str) -> list[str]:
-        command = [str(self.setup.heddle), "run", SOURCE, *run_arguments(self.program)]
+        command = [str(self.setup.heddle), "run", *run_arguments(self.program)]
         for result in self.program.results():
             path = f"{prefix}.{result.name}.npy"
             (self.folder / path).unlink(missing_ok=True)
-            command += ["-o", f"{result.name}={path}"]
+            command += ["-o", f"{self.program.outer_name(result)}={path}"]
         return [*command, "--device", device]
 
     def _load(self, prefix: str, name: str) -> arrays.Array:
@@ -187,10 +199,11 @@ class Trial:
         return loaded
 
     def _run_oracle(self) -> Exit:
-        (self.folder / SOURCE).write_text(self.program.functions_text())
+        write_sources(replace(self.program, schedule=()), self.folder)
         oracle = self._start(self._run_command("cpu", "expected"), {}, "the interpreter")
         if oracle.status != 0:
-            check = self._start([str(self.setup.heddle), "check", SOURCE], {}, "check")
+            command = [str(self.setup.heddle), "check", *source_arguments(self.program)]
+            check = self._start(command, {}, "check")
             if check.status != 0:
                 raise Failure(f"the program was rejected: {check.summary()}", check.errors)
             if not self.program.faults:
@@ -242,12 +255,12 @@ class Trial:
     def _plan(self) -> None:
         """Also drops the lines that are refused, which would each cost a start of the device."""
         planner = self.setup.heddle if self.program.is_symbolic else self.setup.runner
-        command = [str(planner), "emit", SOURCE, "--stage", "plan"]
+        command = [str(planner), "emit", *source_arguments(self.program), "--stage", "plan"]
         command += ["--arch", self.setup.architecture or self.program.architecture]
         if not self.program.is_symbolic:
-            command += size_arguments(self.program)
+            command += size_arguments(self.program.used_sizes())
         while True:
-            (self.folder / SOURCE).write_text(self.program.text())
+            write_sources(self.program, self.folder)
             plan = self._start(command, {}, "the planner")
             if plan.status == 0 or not self._drop_refused_lines(plan):
                 break

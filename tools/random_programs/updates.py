@@ -205,7 +205,7 @@ def _branch(scope: Scope, state: list[Variable]) -> Code:
     taken = code("if $ {\n$}", scope.draw(Kind.BOOL), _changes(scope, state))
     if scope.draft.chance(0.4):
         return code("$\n", taken)
-    if scope.draft.chance(0.3):
+    if scope.draft.chance(0.4):
         scope.draft.note("control: else if")
         return code("$ else $", taken, _branch(scope, state))
     return code("$ else {\n$}\n", taken, _changes(scope, state))

@@ -14,7 +14,7 @@ sys.path.insert(0, str(TOOLS))
 
 from random_programs.generate import generate  # noqa: E402
 from random_programs.plant import DEFECTS  # noqa: E402
-from random_programs.trial import size_arguments  # noqa: E402
+from random_programs.trial import size_arguments, source_arguments, write_sources  # noqa: E402
 
 MOST_SEEDS = 3000
 MOST_PROGRAMS = 12
@@ -23,17 +23,19 @@ MOST_PROGRAMS = 12
 def fuzz(seed, *options):
     with tempfile.TemporaryDirectory() as keep:
         command = [TOOLS / "fuzz", "--heddle", os.environ["HEDDLE"], "--seed", str(seed)]
-        command += ["--count", "1", "--shrink", "0", "--keep", keep, *options]
+        command += ["--count", "1", "--shrink", "0", "--keep", keep, "--no-headers", *options]
         return subprocess.run(command, capture_output=True, text=True, check=False).stdout
 
 
 def cuda_of(program):
     """Empty if a schedule line is refused."""
-    with tempfile.NamedTemporaryFile("w", suffix=".hd") as source:
-        print(program.text(), file=source, flush=True)
-        command = [os.environ["HEDDLE"], "emit", source.name, "--arch", program.architecture]
-        command += [] if program.is_symbolic else size_arguments(program)
-        return subprocess.run(command, capture_output=True, text=True, check=False).stdout
+    with tempfile.TemporaryDirectory() as folder:
+        write_sources(program, Path(folder))
+        command = [os.environ["HEDDLE"], "emit", *source_arguments(program)]
+        command += ["--arch", program.architecture]
+        command += [] if program.is_symbolic else size_arguments(program.used_sizes())
+        run = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+        return run.stdout
 
 
 class Planted(unittest.TestCase):

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -18,7 +19,7 @@ sys.path.insert(0, str(TOOLS))
 from random_programs import arrays, facts, goals  # noqa: E402
 from random_programs.dtypes import F32, I32, I64  # noqa: E402
 from random_programs.facts import Facts  # noqa: E402
-from random_programs.generate import generate  # noqa: E402
+from random_programs.generate import BY_NAME, generate  # noqa: E402
 
 
 def first_program(is_wanted):
@@ -77,13 +78,43 @@ class Generator(unittest.TestCase):
         self.assertRegex(run.stdout, "HEDDLE_SIM_ARCH=sm_87 .* --symbolic --device sim")
 
     def test_every_construct_is_a_goal(self):
-        drawn = set().union(*(generate(seed).constructs for seed in range(500)))
+        programs = (generate(seed, allow_headers=True) for seed in range(500))
+        drawn = set().union(*(program.constructs for program in programs))
         self.assertEqual(drawn - goals.CONSTRUCTS, set())
 
     def test_managed_memory_is_only_for_the_simulator(self):
         for device in ("sim", "gpu", "gpu:1"):
             command = [TOOLS / "fuzz", "--print", "--count", "100", "--device", device]
             self.assertEqual(b"managed" in subprocess.check_output(command), device == "sim")
+
+    def test_the_header_changes_nothing_else(self):
+        def without_header(program):
+            body = re.sub(r"drawn(::|_)([a-z_]+?)(_[if]\d\d)?\b", r"\2", program.body())
+            twins = {"kStride": "7", "kQuarter": "0.25", "Level::kHigh": "5"}
+            for name, twin in {**twins, "kWindow": "(i32(-2), i32(9))"}.items():
+                body = body.replace(f"drawn::{name}", twin)
+            body = body.replace("0.5 * (", "scaled(")
+            return body, program.variables, program.sizes, program.schedule, program.layout
+
+        for seed in range(100):
+            program, twin = (
+                generate(seed, allow_headers=allowed, only=["header_steps"])
+                for allowed in (True, False)
+            )
+            self.assertIn('import "drawn.cuh";', program.listing())
+            self.assertNotIn(".cuh", twin.listing())
+            self.assertEqual(without_header(program), without_header(twin))
+
+    def test_the_header_is_only_for_hosts_with_the_importer(self):
+        command = [TOOLS / "fuzz", "--print", "--count", "1", "--only", "header_steps"]
+        for importer, is_there in (("/nowhere", False), (sys.executable, True)):
+            text = subprocess.check_output(command, env={**os.environ, "HEDDLE_IMPORTER": importer})
+            self.assertEqual(b"drawn.cuh" in text, is_there)
+
+    def test_each_step_can_be_drawn_alone(self):
+        for name in BY_NAME:
+            with self.subTest(name):
+                self.assertTrue(generate(0, only=[name]).results())
 
 
 class Runs(unittest.TestCase):
@@ -96,7 +127,7 @@ class Runs(unittest.TestCase):
         wrapper = shlex.join([sys.executable, "-B", str(HERE / "saboteur.py"), mode])
         command = [TOOLS / "fuzz", "--heddle", os.environ["HEDDLE"], "--device", "cpu"]
         command += ["--seed", str(program.seed), "--count", "1", "--shrink", str(shrink)]
-        command += ["--wrapper", wrapper, "--keep", self.keep]
+        command += ["--wrapper", wrapper, "--keep", self.keep, "--no-headers"]
         run = subprocess.run(command, capture_output=True, text=True, check=False)
         self.assertEqual(run.returncode, status, run.stdout + run.stderr)
         return run.stdout
@@ -172,6 +203,14 @@ class Runs(unittest.TestCase):
         commands = [shlex.split(line.removeprefix("//")) for line in lines[1:3]]
         for command in commands:
             subprocess.run(command, cwd=folder, check=True, capture_output=True)
+
+    def test_imported_files_are_saved_and_shrunk_away(self):
+        program = first_program(lambda p: len(p.texts()) == 3 and not p.faults)
+        folder = self.keep / str(program.seed)
+        self.assertIn("searched/found.hd", self.fuzz("reject", program, 1))
+        command = (folder / "program.hd").read_text().splitlines()[2].removeprefix("//")
+        subprocess.run(shlex.split(command), cwd=folder, check=True, capture_output=True)
+        self.assertNotIn("import", self.fuzz("reject", program, 1, shrink=600).split("\nConstr")[0])
 
     @staticmethod
     def sizes_in(command):
