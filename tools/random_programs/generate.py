@@ -1,16 +1,28 @@
 """Draws a whole program from a seed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
-from . import contractions, definitions, pipelines, streams, updates
+from . import (
+    calls,
+    contractions,
+    definitions,
+    headers,
+    histograms,
+    pipelines,
+    spellings,
+    staggered,
+    streams,
+    updates,
+)
 from .draft import MOST_WORK, Draft
 from .expressions import draw_expression
 from .faults import fault_step
-from .program import Program, Step
+from .program import Layout, Program, Step
 from .schedules import draw_schedule
 
 FAULT_CHANCE = 0.06
-PIPELINE_CHANCE = 0.3
+PIPELINE_CHANCE = 0.33
 SYMBOLIC_CHANCE = 0.25
 # The planner's thresholds scale with the multiprocessors, of which sm_87 has only 16.
 ARCHITECTURES = ("sm_90", "sm_87")
@@ -35,6 +47,15 @@ STEPS: dict[Callable[[Draft], Step], float] = {
     updates.diffusion_step: 0.8,
     updates.while_step: 0.6,
     updates.if_step: 0.6,
+    calls.row_function_step: 0.4,
+    calls.tuple_parameter_step: 0.4,
+    calls.constant_shape_step: 0.3,
+    spellings.temporaries_step: 0.9,
+    spellings.array_choice_step: 0.6,
+    spellings.typed_step: 1,
+    spellings.typed_pair_step: 0.3,
+    spellings.compound_step: 1,
+    spellings.sub_array_step: 0.6,
 }
 
 PIPELINES: dict[Callable[[Draft], list[Step]], float] = {
@@ -57,6 +78,16 @@ PIPELINES: dict[Callable[[Draft], list[Step]], float] = {
     contractions.tensor_product: 5,
     contractions.respelt_product: 3,
     contractions.reduced_product: 3,
+    contractions.column_search: 5,
+    staggered.staggered_loop: 7,
+    histograms.dense_histogram: 3,
+    histograms.row_histograms: 5,
+    headers.header_steps: 2.5,
+}
+
+BY_NAME: dict[str, Callable[[Draft], Step | list[Step]]] = {
+    **{draw.__name__: draw for draw in STEPS},
+    **{draw.__name__: draw for draw in PIPELINES},
 }
 
 SIZES: dict[tuple[str, tuple[int, ...]], float] = {
@@ -90,20 +121,22 @@ def _show_unused(draft: Draft, steps: list[Step]) -> None:
             steps.append(step)
 
 
-def generate(seed: int, *, schedules: bool = True, allow_managed: bool = False) -> Program:
-    """The options change only the schedule."""
-    draft = Draft(seed, draw_expression)
-    name = draft.pick(ENTRY_NAMES)
-    _draw_sizes(draft)
+def _next_steps(draft: Draft, only: Sequence[str]) -> list[Step]:
+    if only:
+        drawn = BY_NAME[draft.pick(only)](draft)
+        return [drawn] if isinstance(drawn, Step) else drawn
+    if draft.chance(PIPELINE_CHANCE):
+        return draft.weighted(PIPELINES)(draft)
+    return [draft.weighted(STEPS)(draft)]
+
+
+def _draw_steps(draft: Draft, only: Sequence[str]) -> list[Step]:
     steps: list[Step] = []
-    wanted = draft.pick([1, 2, 2, 3, 3, 4, 5, 6, 8])
+    wanted = 1 if only else draft.pick([1, 2, 2, 3, 3, 4, 5, 6, 8])
     while not any(step.defines for step in steps) or (
         len(steps) < wanted and draft.work < MOST_WORK
     ):
-        if draft.chance(PIPELINE_CHANCE):
-            steps += draft.weighted(PIPELINES)(draft)
-        else:
-            steps.append(draft.weighted(STEPS)(draft))
+        steps += _next_steps(draft, () if steps else only)
     last = steps[-1].defines
     for defined in last:
         draft.uses[defined].discard("read")
@@ -115,13 +148,55 @@ def generate(seed: int, *, schedules: bool = True, allow_managed: bool = False) 
         steps.insert(draft.random.randint(0, len(steps)), fault_step(draft))
     if len(draft.result_names) > 1:
         draft.note("statement: several results")
+    return steps
 
+
+def _draw_layout(draft: Draft) -> Layout:
+    takes_size_defaults = draft.chance(0.15)
+    return Layout(
+        has_several_files=draft.chance(0.35),
+        has_comments=draft.chance(0.05),
+        has_entry_first=draft.chance(0.1),
+        has_other_entry=draft.chance(0.05),
+        joins_results=draft.chance(0.15),
+        takes_size_defaults=takes_size_defaults,
+        overrides_size_defaults=not takes_size_defaults and draft.chance(0.15),
+    )
+
+
+def _layout_constructs(program: Program) -> set[str]:
+    layout, has_sizes = program.layout, bool(program.size_parameters())
+    drawn = {
+        "file: comments": layout.has_comments,
+        "file: a use before its declaration": layout.has_entry_first and program.files().blocks(0),
+        "entry point: one of several": layout.has_other_entry,
+        "entry point: one expression": len(program.joined_results()) == 1,
+        "entry point: tuple result": len(program.joined_results()) > 1,
+        "default: of a size, left out": layout.takes_size_defaults and has_sizes,
+        "default: of a size, given": layout.overrides_size_defaults and has_sizes,
+    }
+    return {name for name, is_there in drawn.items() if is_there} | program.files().constructs()
+
+
+def generate(
+    seed: int,
+    *,
+    schedules: bool = True,
+    allow_managed: bool = False,
+    allow_headers: bool = False,
+    only: Sequence[str] = (),
+) -> Program:
+    """`only` has names from BY_NAME. The other options change only the schedule, and whether the
+    header or its twin is used."""
+    draft = Draft(seed, draw_expression, allow_headers)
+    name = draft.pick(ENTRY_NAMES)
+    _draw_sizes(draft)
+    steps = _draw_steps(draft, only)
     architecture, is_symbolic = draft.pick(ARCHITECTURES), draft.chance(SYMBOLIC_CHANCE)
     if is_symbolic:
         draft.note("size: symbolic")
 
-    used = set().union(*(step.code.names() for step in steps))
-    return Program(
+    program = Program(
         seed=seed,
         name=name,
         sizes=draft.sizes,
@@ -129,8 +204,16 @@ def generate(seed: int, *, schedules: bool = True, allow_managed: bool = False) 
         variables=draft.variables,
         result_names=frozenset(draft.result_names),
         steps=tuple(steps),
-        schedule=tuple(draw_schedule(draft, used, allow_managed)) if schedules else (),
+        schedule=(),
         constructs=frozenset(draft.constructs),
         architecture=architecture,
         is_symbolic=is_symbolic,
+        layout=_draw_layout(draft),
+    )
+    written = steps[: len(steps) - len(program.joined_results())]
+    used = set().union(*(step.code.names() for step in written))
+    return replace(
+        program,
+        schedule=tuple(draw_schedule(draft, used, allow_managed)) if schedules else (),
+        constructs=program.constructs | _layout_constructs(program),
     )
