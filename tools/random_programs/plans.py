@@ -91,6 +91,11 @@ def _has_several_tiles(kernel: Kernel) -> bool:
     return any((length or 0) > kernel.tile(name) for name, length in sides)
 
 
+def _is_staggered(kernel: Kernel) -> bool:
+    statements = re.findall(r"= generate (.*)", kernel.body)
+    return len({tuple(end for _, _, end in INDEX.findall(head)) for head in statements}) > 1
+
+
 Test = Callable[[Kernel], bool]
 
 
@@ -103,6 +108,10 @@ def _has_rank(rank: int) -> Test:
 
 
 _MERGED = _has(r"launch: .*\b(batch|row|column|element):")
+_FOLDS: dict[str, Test] = {
+    "folded columns": _has("fold along"),
+    "a fold in parts": lambda kernel: kernel.has("fold along") and "in parts" in kernel.strategy,
+}
 _KEPT = {
     "kept in registers": _has("kept: .* in registers"),
     "kept in shared memory": _has("kept: .* in shared memory"),
@@ -126,6 +135,11 @@ VARIANTS: dict[str, dict[str, Test]] = {
         "merged axes": _MERGED,
     },
     "row reduction": _KEPT,
+    "scatter into private bins": {
+        "bins for a tile": _has("for the block's tile"),
+        "bins that may be too few": _has("if they are enough"),
+        "both": _has("for the block's tile, if they are enough"),
+    },
     "stencil": {"images merged with columns": _has(r"launch: .*\bcolumn:")},
     "transpose": {
         "merged axes": _MERGED,
@@ -140,6 +154,7 @@ VARIANTS: dict[str, dict[str, Test]] = {
         "several steps": _has(r"launch: .*steps\("),
         "a chain": _has(r"loop .* for %step"),
         "several fields": lambda k: len(k.writes) > 1,
+        "a staggered grid": _is_staggered,
         "a partial update": _has(r"= if "),
         "mixed borders": lambda k: len({*re.findall("= (clamp|wrap|mirror|reflect) ", k.body)}) > 1,
         **{mode: _has(f"= {mode} ") for mode in ("clamp", "wrap", "mirror", "reflect")},
@@ -152,7 +167,7 @@ VARIANTS: dict[str, dict[str, Test]] = {
         "thin": _is_thin,
         "several tiles": _has_several_tiles,
         "merged axes": _MERGED,
-        "folded columns": _has("fold along"),
+        **_FOLDS,
         "a sliding window": _has(r"run\([^)]*: [37]\b"),
         "parts of a batch": _has("%part_"),
         "another combiner": _has(r"= reduce (?!sum)"),
@@ -164,6 +179,7 @@ VARIANTS: dict[str, dict[str, Test]] = {
         "an operand packed first": _has("read %packed_"),
         "an operand read in place": _has(r"reduce sum .*\n(.*\n){0,2}.* = read %(?!packed_)"),
         "batched": _has_rank(3),
+        **_FOLDS,
         "several tiles": _has_several_tiles,
         "merged axes": _MERGED,
     },
