@@ -225,8 +225,10 @@ void Printer::function(const std::string& head, const std::vector<lower::Variabl
 void Printer::print(const lower::Statements& statements) {
   names.open_scope();
   indent_ += "  ";
+  bool follows_code = false;
   for (const Statement& statement : statements) {
-    if (statement.kind == Statement::Kind::comment && &statement != &statements.front()) line("");
+    const bool is_comment = statement.kind == Statement::Kind::comment;
+    if (std::exchange(follows_code, !is_comment) && is_comment) line("");
     const Location outer = std::exchange(location_, statement.location);
     print(statement);
     location_ = outer;

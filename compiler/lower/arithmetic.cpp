@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <map>
+#include <optional>
 
 #include "ir/evaluate.hpp"
 #include "ir/facts.hpp"
@@ -60,6 +61,18 @@ Expr plain(const std::string& symbol, DType type, Expr a, const Expr& b, const I
   return within(binary(symbol, type, a, b), exact);
 }
 
+bool is_small_number(const Expr& expr) {
+  return is_number(expr) && expr->interval.fits(DType::i32);
+}
+
+/// The constant that an index expression ends by adding, as in `i - 6`.
+std::optional<std::int64_t> last_addend(const Expr& expr) {
+  if (expr->kind != Node::Kind::binary || (expr->text != "+" && expr->text != "-") ||
+      !is_signed_integer(expr->type) || !is_small_number(expr->operands[1]))
+    return std::nullopt;
+  return (expr->text == "+" ? 1 : -1) * expr->operands[1]->value.integer;
+}
+
 Expr add_or_multiply(Primitive primitive, DType type, const Expr& a, const Expr& b) {
   const int neutral = primitive == Primitive::mul ? 1 : 0;
   if (is_constant(b, neutral)) return a;
@@ -76,6 +89,12 @@ Expr add_or_multiply(Primitive primitive, DType type, const Expr& a, const Expr&
   const Interval exact = primitive == Primitive::mul   ? a->interval * b->interval
                          : primitive == Primitive::add ? a->interval + b->interval
                                                        : a->interval - b->interval;
+  const std::optional<std::int64_t> earlier = last_addend(a);
+  if (earlier && primitive != Primitive::mul && is_small_number(b) && type == DType::i64 &&
+      exact.fits(type)) {
+    const std::int64_t later = primitive == Primitive::add ? b->value.integer : -b->value.integer;
+    return within(add(a->operands[0], number(*earlier + later)), exact);
+  }
   if (exact.fits(type)) return plain(symbols().at(primitive), type, a, b, exact);
   if (!is_signed_integer(type)) return binary(symbols().at(primitive), type, a, b);
   return helper(name_of(primitive), type, {a, b}, type);
@@ -299,6 +318,9 @@ Expr address_in(const Expr& pointer, const Expr& offset) {
 
 Expr both(const Expr& a, const Expr& b) {
   if (is_number(a) || is_number(b)) return is_constant(a, 1) || is_constant(b, 0) ? b : a;
+  // A chain needs no parentheses.
+  if (b->kind == Node::Kind::binary && b->text == "&&")
+    return both(both(a, b->operands[0]), b->operands[1]);
   return binary("&&", DType::boolean, a, b);
 }
 

@@ -50,6 +50,7 @@ std::string hint_for(const ir::Value* value) {
     }
     case ir::OpKind::inside: return "is_inside";
     case ir::OpKind::reduce:
+    case ir::OpKind::fold:
       return op.combiners[0].width == 2 && op.combiners[0].body == nullptr
                  ? (value->type == DType::i64 && value != op.results[0] ? "best_index" : "best")
                  : "total";

@@ -1,6 +1,7 @@
 // A reduction across a contraction's columns. A block goes through all the tiles of its rows, and
 // each thread adds its patch to a total for each row. At the end, a row's threads combine theirs.
-// With few rows, the kernel's first index also counts parts, which each take a stretch of the tiles.
+// With few rows, the kernel's first index also counts parts, which each take a stretch of the
+// tiles.
 
 #include "lower/kernel_writer.hpp"
 
@@ -45,8 +46,8 @@ void KernelWriter::for_each_folded_tile(const AfterStep& take_tile) {
   if (mapping_.parts > 0) {
     const ir::Value* first = op_.body->indices[0];
     const Expr parts = number(mapping_.parts);
-    const Expr part = within(div(code_[first], div(code_[first->range.end], parts)),
-                             {0, mapping_.parts - 1});
+    const Expr part =
+        within(div(code_[first], div(code_[first->range.end], parts)), {0, mapping_.parts - 1});
     const Expr round = number(mapping_.parts * width);
     const Expr stretch =
         code_.name("part_length", mul(div(add(end, sub(round, number(1))), round), tile));

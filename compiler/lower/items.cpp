@@ -5,7 +5,6 @@
 #include <bit>
 
 #include "lower/kernel_writer.hpp"
-#include "plan/footprint.hpp"
 #include "support/diagnostics.hpp"
 
 namespace heddle::lower {
@@ -15,12 +14,6 @@ using ir::Op;
 using ir::Value;
 
 using plan::kWidestAccess;
-
-/// Subscripts that differ only by a constant, and the extent that they must stay within.
-struct Reach {
-  plan::Offsets offsets;
-  const Value* extent;
-};
 
 void for_each_op(const std::vector<const Op*>& ops, const std::function<void(const Op&)>& visit) {
   for (const Op* op : ops) {
@@ -71,9 +64,18 @@ void KernelWriter::for_each_item(const Pass& pass) {
                after("Elsewhere, each item is checked.", guarded));
 }
 
-/// What must hold for the pass's borders and bounds checks to do nothing; `assumed` receives those
-/// that it covers.
-Expr KernelWriter::interior_condition(const Pass& pass, ir::OpSet& assumed) {
+/// What must hold for `own` to lie inside, and for the pass's borders and bounds checks to do
+/// nothing; `assumed` receives those that it covers.
+Expr KernelWriter::interior_condition(const Pass& pass, ir::OpSet& assumed,
+                                      const std::vector<Reach>& own) {
+  std::vector<Reach> reaches = own;
+  add_reaches(pass, reaches, assumed);
+  if (Expr holds = are_inside(pass, reaches); !is_constant(holds, 0)) return holds;
+  assumed.clear();
+  return are_inside(pass, own);
+}
+
+void KernelWriter::add_reaches(const Pass& pass, std::vector<Reach>& reaches, ir::OpSet& assumed) {
   // A staged read has its border in the box.
   ir::ValueSet used;
   for_each_op(pass.ops, [&](const Op& op) {
@@ -82,14 +84,9 @@ Expr KernelWriter::interior_condition(const Pass& pass, ir::OpSet& assumed) {
     const ir::Values uses = stage == plan_.stages.end() ? direct_uses(op) : stage->reads.at(&op);
     used.insert(uses.begin(), uses.end());
   });
-  const auto axis_of = [&](const Value* index) {
-    return std::ranges::find(pass.axes, index, &Axis::index);
-  };
   const auto is_known = [&](const Value* atom) {
-    return axis_of(atom) != pass.axes.end() || code_.is_bound(atom);
+    return std::ranges::count(pass.axes, atom, &Axis::index) > 0 || code_.is_bound(atom);
   };
-
-  std::vector<Reach> reaches;
   for_each_op(pass.ops, [&](const Op& op) {
     if (op.kind != ir::OpKind::inside &&
         (op.kind != ir::OpKind::border || !used.contains(op.result())))
@@ -115,7 +112,9 @@ Expr KernelWriter::interior_condition(const Pass& pass, ir::OpSet& assumed) {
     same->offsets.low = std::min(same->offsets.low, offsets->low);
     same->offsets.high = std::max(same->offsets.high, offsets->high);
   });
+}
 
+Expr KernelWriter::are_inside(const Pass& pass, const std::vector<Reach>& reaches) const {
   Expr holds = truth(true);
   for (const auto& [offsets, extent] : reaches) {
     const auto extreme = [&, &offsets = offsets](bool greatest) {
@@ -127,7 +126,8 @@ Expr KernelWriter::interior_condition(const Pass& pass, ir::OpSet& assumed) {
       return form;
     };
     const auto first_of = [&](const Value* atom) {
-      return axis_of(atom) != pass.axes.end() ? axis_of(atom)->first : code_[atom];
+      const auto axis = std::ranges::find(pass.axes, atom, &Axis::index);
+      return axis != pass.axes.end() ? axis->first : code_[atom];
     };
     // A sum that could wrap proves nothing.
     if (!extreme(false).interval().fits(DType::i64) || !extreme(true).interval().fits(DType::i64))
@@ -135,9 +135,7 @@ Expr KernelWriter::interior_condition(const Pass& pass, ir::OpSet& assumed) {
     holds = both(holds, both(less_equal(number(0), Code::evaluate(extreme(false), first_of)),
                              less(Code::evaluate(extreme(true), first_of), code_[extent])));
   }
-  if (!is_constant(holds, 0)) return holds;
-  assumed.clear();
-  return truth(true);
+  return holds;
 }
 
 /// Those of the plan's wide accesses that run along the pass's innermost loop.

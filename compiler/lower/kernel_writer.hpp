@@ -7,6 +7,7 @@
 #include "lower/element_code.hpp"
 #include "lower/lowered.hpp"
 #include "plan/access.hpp"
+#include "plan/footprint.hpp"
 
 namespace heddle::lower {
 
@@ -48,6 +49,12 @@ class KernelWriter : private Memory {
     std::vector<Axis> axes;
     Ops ops;
     Code::Action finish;  ///< After `ops`, for each item.
+  };
+
+  /// Subscripts that differ only by a constant, and the extent that they must stay within.
+  struct Reach {
+    plan::Offsets offsets;
+    const ir::Value* extent = nullptr;
   };
 
   /// A scalar that is kept for each item between passes.
@@ -135,7 +142,9 @@ class KernelWriter : private Memory {
 
   // items.cpp
   void for_each_item(const Pass& pass);
-  Expr interior_condition(const Pass& pass, ir::OpSet& assumed);
+  Expr interior_condition(const Pass& pass, ir::OpSet& assumed, const std::vector<Reach>& own = {});
+  void add_reaches(const Pass& pass, std::vector<Reach>& reaches, ir::OpSet& assumed);
+  Expr are_inside(const Pass& pass, const std::vector<Reach>& reaches) const;
   Expr alignment_condition(const Ops& wide, int run);
   Ops wide_accesses(const Pass& pass) const;
   void loop_over_items(const Pass& pass, std::size_t at, bool is_guarded, const Ops& wide);

@@ -121,6 +121,7 @@ Expr KernelWriter::StreamWriter::interior_condition(const Expr& front, ir::OpSet
   Expr holds = equal(step_count_, number(stream_.steps()));
   if (checks_alignment()) holds = both(holds, are_arrays_aligned());
   std::vector<Axis> box = axes_;
+  std::vector<Reach> tile(box.size());
   for (std::size_t axis = 0; axis < box.size(); ++axis) {
     const int behind =
         axis < first_across_ ? stream_.steps() * stream_.lag : box[axis].spread.halo.before;
@@ -128,9 +129,8 @@ Expr KernelWriter::StreamWriter::interior_condition(const Expr& front, ir::OpSet
                                             : static_cast<int>(box[axis].spread.tile());
     box[axis].first = sub(axis < first_across_ ? front : box[axis].origin, number(behind));
     box[axis].spread = {.items = length, .run = length};
-    const Expr end = add(axis < first_across_ ? front : box[axis].origin, number(length - behind));
-    holds = both(holds, both(less_equal(number(0), box[axis].first),
-                             less_equal(end, code_[shortest_extent(axis)])));
+    tile[axis].offsets.rest = box[axis].index->form;
+    tile[axis].extent = shortest_extent(axis);
   }
   Pass pass{box};
   for (const Op* op : body_.ops) {
@@ -141,7 +141,7 @@ Expr KernelWriter::StreamWriter::interior_condition(const Expr& front, ir::OpSet
       pass.axes.back().index = op->body->indices[axis];
     }
   }
-  return both(holds, kernel_.interior_condition(pass, assumed));
+  return both(holds, kernel_.interior_condition(pass, assumed, tile));
 }
 
 /// `front` is the plane that enters the first step.
@@ -190,7 +190,8 @@ void KernelWriter::StreamWriter::compute(const Op& statement, const Expr& plane)
   const auto compute_cell = [&] {
     for (std::size_t axis = 0; axis < stream_.rank(); ++axis)
       code_.bind(body.indices[axis],
-                 code_.name(hint_for(body.indices[axis]), held_inside(statement.result(), axis, position(axis))));
+                 code_.name(hint_for(body.indices[axis]),
+                            held_inside(statement.result(), axis, position(axis))));
     element_.lower(Ops(body.ops.begin(), body.ops.end()));
     for (std::size_t at = 0; at < body.yields.size(); ++at)
       code_.assign(own_cell(*stream_.find(statement.results[at]), step_, 0),
@@ -360,8 +361,8 @@ int KernelWriter::StreamWriter::alignment_of(const Value* array) const {
 Expr KernelWriter::StreamWriter::element_offset(const Value* array, const Exprs& point) const {
   Expr offset = number(0);
   for (std::size_t axis = 0; axis < point.size(); ++axis)
-    offset = offset_in(offset, code_[array->shape[axis]], within(point[axis], axes_[axis].index->interval),
-                       most_elements(array));
+    offset = offset_in(offset, code_[array->shape[axis]],
+                       within(point[axis], axes_[axis].index->interval), most_elements(array));
   return offset;
 }
 
@@ -383,9 +384,9 @@ void KernelWriter::StreamWriter::load(const Value* array, const Expr& cells, con
     }
     // A run lies wholly inside or wholly outside, where any other will do.
     const bool may_stray = !is_interior_ && !stream_.wraps[last];
-    point.push_back(
-        may_stray ? select(is_inside(firsts_[last], code_[array->shape[last]]), firsts_[last], number(0))
-                  : held_inside(array, last, firsts_[last]));
+    point.push_back(may_stray ? select(is_inside(firsts_[last], code_[array->shape[last]]),
+                                       firsts_[last], number(0))
+                              : held_inside(array, last, firsts_[last]));
     code_.evaluate(call("heddle::load_run", DType::boolean,
                         {row, address_in(pointer, element_offset(array, point))},
                         {number(alignment_of(array))}));
@@ -431,8 +432,9 @@ Expr KernelWriter::StreamWriter::count_own_cells(const ir::Values& shape, const 
   for (std::size_t axis = 0; axis < point.size(); ++axis) {
     const Axis& tile = axes_[axis];
     const Expr is_in_tile = is_inside(sub(point[axis], tile.origin), number(tile.spread.advance()));
-    is_wanted = both(is_wanted, both(is_in_tile, is_interior_ ? truth(true)
-                                                 : less(point[axis], code_[shape[axis]])));
+    is_wanted =
+        both(is_wanted,
+             both(is_in_tile, is_interior_ ? truth(true) : less(point[axis], code_[shape[axis]])));
   }
   const Expr own = number(axes_.back().spread.items);
   const Expr inside = is_interior_ ? own : smaller(sub(code_[shape.back()], point.back()), own);

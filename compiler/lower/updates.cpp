@@ -103,8 +103,7 @@ Expr KernelWriter::bin_of(const Op& write) const {
     if (const auto& follower = plan_.bins->axes[at]) {
       const Axis& axis = all_axes_[follower->axis];
       const std::int64_t tile = axis.spread.tile();
-      position =
-          tile == 1 ? number(0) : within(sub(code_[axis.index], axis.origin), {0, tile - 1});
+      position = tile == 1 ? number(0) : within(sub(code_[axis.index], axis.origin), {0, tile - 1});
     } else {
       position = code_[write.subscripts()[at]];
     }

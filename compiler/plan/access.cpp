@@ -212,7 +212,8 @@ bool reduces_along_rows(const Op& kernel, std::int64_t fewest_terms) {
   KernelAccesses accesses(kernel);
   return !kernel.body->indices.empty() &&
          std::ranges::any_of(kernel.body->ops, [&](const Op* reduction) {
-           return (is_long(*reduction) || is_streamed(*reduction, fewest_terms)) && accesses.goes_along_rows(*reduction);
+           return (is_long(*reduction) || is_streamed(*reduction, fewest_terms)) &&
+                  accesses.goes_along_rows(*reduction);
          });
 }
 

@@ -64,7 +64,8 @@ void count_work(BinChoice& choice, const Op& kernel, Estimates& estimates) {
     choice.bins *= std::min(estimates.of(extent).value_or(likely), likely);
   }
   for (std::size_t axis = 0; axis < kernel.body->indices.size(); ++axis) {
-    if (!choice.follows(axis)) choice.updates *= estimates.length(kernel.body->indices[axis]->range);
+    if (!choice.follows(axis))
+      choice.updates *= estimates.length(kernel.body->indices[axis]->range);
   }
 }
 

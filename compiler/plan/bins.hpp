@@ -1,6 +1,6 @@
-// Private bins: a block accumulates a scatter in shared memory, and then merges what it changed into
-// the target. It holds all of a small target. Of a large one, such as a histogram for each row, it
-// holds only what its tile can reach.
+// Private bins: a block accumulates a scatter in shared memory, and then merges what it changed
+// into the target. It holds all of a small target. Of a large one, such as a histogram for each
+// row, it holds only what its tile can reach.
 #pragma once
 
 #include "plan/access.hpp"

@@ -281,8 +281,8 @@ void Chooser::choose_for_tensor_cores() {
   mapping_.strategy = Strategy::tensor_cores;
   const DeviceLimits& target = context_.target;
   const bool has_warpgroups = target.capability == 90;
-  const bool is_wide =
-      has_warpgroups && !divides_columns(kernel_) && length(last()) > 128 && points_ >= 0.7 * 128 * 256 * target.multiprocessors;
+  const bool is_wide = has_warpgroups && !divides_columns(kernel_) && length(last()) > 128 &&
+                       points_ >= 0.7 * 128 * 256 * target.multiprocessors;
   mapping_.axes[last()] = {.threads = 4, .items = is_wide ? 64 : 32, .run = 2};
   mapping_.axes[last() - 1] = {
       .threads = has_warpgroups ? 64 : 32, .items = has_warpgroups ? 2 : 4, .group = 8};
@@ -293,9 +293,10 @@ void Chooser::split_fold() {
   Spread& columns = mapping_.axes[last()];
   double blocks = 1;
   for (std::size_t axis = 0; axis < last(); ++axis) blocks *= tiles_along(axis);
-  const double room = mapping_.strategy == Strategy::tensor_cores
-                          ? std::min(resident_grid(), 1.0 * kMostProductBlocks * context_.target.multiprocessors)
-                          : resident_grid();
+  const double room =
+      mapping_.strategy == Strategy::tensor_cores
+          ? std::min(resident_grid(), 1.0 * kMostProductBlocks * context_.target.multiprocessors)
+          : resident_grid();
   columns.grid = 1;
   if (blocks >= room || !can_split(kernel_, mapping_)) return;
   // The blocks go in waves, and a wave takes as long as a part: its tiles, and about one to finish.

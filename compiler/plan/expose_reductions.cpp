@@ -99,7 +99,9 @@ class ReductionExposer : public ir::Rewriter {
         continue;
       ir::OpSet needed = ir::slice(op->results, arm);
       std::erase_if(needed, [&](const Op* one) { return one->parent != &arm; });
-      if (!std::ranges::all_of(needed, can_run_anywhere) || KernelAccesses(*kernel_).goes_along_rows(*op)) continue;
+      if (!std::ranges::all_of(needed, can_run_anywhere) ||
+          KernelAccesses(*kernel_).goes_along_rows(*op))
+        continue;
       visit_only(arm, needed);
       moved_.merge(needed);
     }

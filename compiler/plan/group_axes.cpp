@@ -22,8 +22,8 @@ using Groups = std::vector<AxisGroup>;
 bool is_elementwise(const Op& kernel) {
   const Values& indices = kernel.body->indices;
   const auto is_whole = [&](const Value* array) {
-    return std::ranges::equal(indices, array->shape, ir::covers) && !placement_of(array).is_staged() &&
-           !placement_of(array).is_texture();
+    return std::ranges::equal(indices, array->shape, ir::covers) &&
+           !placement_of(array).is_staged() && !placement_of(array).is_texture();
   };
   const auto is_index = [&](const Value* value) { return std::ranges::count(indices, value) > 0; };
   const auto breaks_pattern = [&](const Op& op) {

@@ -1,8 +1,8 @@
 // In `argmin(sum(f(a[i, d], b[c, d]) for d < dim) for c < k)`, a thread keeps a short row of `a` in
 // its registers. A long one it would read again for every `c`. The sums are then a contraction over
 // `i` and `c`, whose kernel folds its columns. Sums that are too few to fill the GPU are stored
-// instead, so that their terms can be split. So are all but one of the products in a kernel that has
-// several.
+// instead, so that their terms can be split. So are all but one of the products in a kernel that
+// has several.
 
 #include <algorithm>
 #include <span>
@@ -144,8 +144,7 @@ class ContractionLifter : public ir::Rewriter {
       return names_index(request, inner.body->indices.back());
     const double tiles = estimates_.points(*kernel.body) / kTileSide *
                          std::max(estimates_.points(*outer.body) / kTileSide, 1.0);
-    return tiles >= context_.target.multiprocessors ||
-           !can_store(inner, outer, kernel);
+    return tiles >= context_.target.multiprocessors || !can_store(inner, outer, kernel);
   }
 
   /// The builder takes it that a kernel's ranges are not empty, and simplifies by that. And the

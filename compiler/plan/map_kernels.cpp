@@ -187,7 +187,8 @@ class KernelMapper : public ir::Rewriter {
     for (const Value* index : kernel_->body->indices) shape.push_back(mapped(index->range.end));
     shape.back() = build().integer(parts);
     Values targets;
-    for (const Value* total : fold.results) targets.push_back(build().undefined(total->type, shape));
+    for (const Value* total : fold.results)
+      targets.push_back(build().undefined(total->type, shape));
     Value* scratch = mapping_.strategy == Strategy::tensor_cores ? room_for_tensor_maps() : nullptr;
 
     build().open_block();

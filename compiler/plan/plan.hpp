@@ -110,7 +110,7 @@ struct Mapping {
   bool lanes_first = false;  ///< The lanes, not the last axis, run along `threadIdx.x`.
   bool looks_back = false;   ///< Each tile of a scan has its own block, and waits for the earlier.
   std::int64_t parts = 0;    ///< The most that a split reduction or fold has.
-  Bins::Axes bin_axes;  ///< Of a scatter into private bins.
+  Bins::Axes bin_axes;       ///< Of a scatter into private bins.
   /// The schedule's line, if one shaped this.
   std::optional<Location> scheduled_at;
   bool has_scheduled_items = false;
@@ -231,7 +231,8 @@ std::string to_string(const Plan& plan);
 /// One line each, for the plan's text and the generated file's comments.
 std::string describe_strategy(const Mapping& mapping);
 std::string describe_launch(const Kernel& kernel);
-/// The `launch` line that gives a kernel, and with it the one that computes the parts that it joins.
+/// The `launch` line that gives a kernel, and with it the one that computes the parts that it
+/// joins.
 std::string describe_scheduled_launch(const Kernel& kernel, const Plan& plan);
 std::string describe(const Stage& stage);
 /// The name of a value in messages.

@@ -88,9 +88,8 @@ class OperandPreparer : public ir::Rewriter {
     const double packed_bytes =
         points / std::min(rows, columns) * terms * size_of(factors.of_row->type);
     return context_.target.capability >= 80 && launch_request_of(kernel_->results).empty() &&
-           kernel_->mode == ir::WriteMode::update &&
-           std::min(rows, columns) > kThinAxis && !(has_few_tiles && terms > kLongSum) &&
-           context_.can_spare(packed_bytes);
+           kernel_->mode == ir::WriteMode::update && std::min(rows, columns) > kThinAxis &&
+           !(has_few_tiles && terms > kLongSum) && context_.can_spare(packed_bytes);
   }
 
   /// The length of a row of so many elements, padded to 16 bytes.

@@ -91,8 +91,7 @@ std::string describe_launch(const Kernel& kernel) {
 }
 
 std::string describe_scheduled_launch(const Kernel& kernel, const Plan& plan) {
-  const bool joins_fold =
-      kernel.mapping.step == Mapping::Step::join && kernel.mapping.parts == 0;
+  const bool joins_fold = kernel.mapping.step == Mapping::Step::join && kernel.mapping.parts == 0;
   if (!joins_fold) {
     Kernel scheduled = kernel;
     scheduled.mapping.lanes.grid = kernel.mapping.parts;

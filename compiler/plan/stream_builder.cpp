@@ -91,7 +91,8 @@ std::string misfit_of(const Op& op, const Values& shape) {
   std::string reason;
   contains(op, [&](const Op& inner) { return !(reason = misfit_inside(inner)).empty(); });
   if (!reason.empty() || std::ranges::none_of(op.results, &Value::is_array)) return reason;
-  if (std::ranges::any_of(op.results, [&](const Value* array) { return !is_staggered_on(array, shape); }))
+  if (std::ranges::any_of(op.results,
+                          [&](const Value* array) { return !is_staggered_on(array, shape); }))
     return "defines an array of another shape";
   if (op.kind == OpKind::generate) return "";
   if (std::ranges::count(op.results, op.result()->shape, &Value::shape) < std::ssize(op.results))
@@ -292,7 +293,8 @@ Value* StreamBuilder::covers_point(const Op& update, const Op& write) {
     fixed_[axis] = mapped(subscripts[axis]);
     is_at_position = build().both(
         is_at_position, build().apply(ir::Primitive::equal, {point_[axis], fixed_[axis]}));
-    has_position = build().both(has_position, build().inside(fixed_[axis], point_[axis]->range.end));
+    has_position =
+        build().both(has_position, build().inside(fixed_[axis], point_[axis]->range.end));
   }
   Value* is_stray = build().apply(ir::Primitive::bit_not, {has_position});
   return build().both(is_in_box, build().apply(ir::Primitive::bit_or, {is_at_position, is_stray}));

@@ -59,9 +59,8 @@ struct Errors {
   std::int64_t past_tolerance = 0;
 };
 
-Errors measure(const HostArray& actual, const HostArray& expected) {
+Errors measure(const HostArray& actual, const HostArray& expected, double tolerance) {
   const DType type = expected.type();
-  const double tolerance = tolerance_of(type);
   const double least_scale =
       is_float(type) ? std::max(typical_magnitude(expected), least_normal(type)) : 0;
   Errors errors;
@@ -92,7 +91,8 @@ double tolerance_of(DType type) {
   }
 }
 
-Comparison compare(std::string_view name, const HostArray& actual, const HostArray& expected) {
+Comparison compare(std::string_view name, const HostArray& actual, const HostArray& expected,
+                   double least_tolerance) {
   const DType type = expected.type();
   if (actual.type() != type || actual.shape() != expected.shape()) {
     return {.agrees = false,
@@ -100,13 +100,13 @@ Comparison compare(std::string_view name, const HostArray& actual, const HostArr
                 fmt::format("{} differs: it is {}{}, expected {}{}", name, name_of(actual.type()),
                             to_string(actual.shape()), name_of(type), to_string(expected.shape()))};
   }
-  const Errors errors = measure(actual, expected);
+  const double tolerance = is_float(type) ? std::max(tolerance_of(type), least_tolerance) : 0;
+  const Errors errors = measure(actual, expected, tolerance);
   const bool agrees = errors.past_tolerance == 0;
   std::string report = agrees ? fmt::format("{} agrees", name)
                               : fmt::format("{} differs in {} of {} elements", name,
                                             errors.past_tolerance, expected.count());
-  report +=
-      fmt::format(": largest error {:.3g} (tolerance {})", errors.largest, tolerance_of(type));
+  report += fmt::format(": largest error {:.3g} (tolerance {})", errors.largest, tolerance);
   if (errors.largest > 0) {
     const std::int64_t at = errors.largest_at;
     report += fmt::format(

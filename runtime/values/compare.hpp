@@ -17,7 +17,9 @@ struct Comparison {
 
 /// A float's error is relative to the larger of the expected element and the typical magnitude of
 /// the expected array, since cancellation leaves small elements with the rounding of large ones.
-/// NaN matches only NaN, and an infinity only itself.
-Comparison compare(std::string_view name, const HostArray& actual, const HostArray& expected);
+/// NaN matches only NaN, and an infinity only itself. `least_tolerance` is for floats that were
+/// computed in a coarser format than their own.
+Comparison compare(std::string_view name, const HostArray& actual, const HostArray& expected,
+                   double least_tolerance = 0);
 
 }  // namespace heddle

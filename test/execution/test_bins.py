@@ -30,7 +30,9 @@ def counts_by_row(key, bins):
 class ForEachRow(unittest.TestCase):
     def by_row(self, rows, n, bins, extent=None):
         key = integers(rows, n, low=0, high=bins)
-        return Program(BY_ROW.format(extent or bins)).on(key=key, bins=bins), counts_by_row(key, bins)
+        return Program(BY_ROW.format(extent or bins)).on(key=key, bins=bins), counts_by_row(
+            key, bins
+        )
 
     def test_long_and_short_rows(self):
         for sizes in [(70, 1001, 130), (900, 40, 11)]:

@@ -122,7 +122,7 @@ class FoldsInParts(unittest.TestCase):
 
     @gpu_only
     def test_many_columns(self):
-        for n, k in [(5, 100_003), (200, 30_000)]:
+        for n, k in [(5, 200_003), (200, 30_000)]:
             a, b = whole(n, 80, low=0, high=2), whole(k, 80, low=0, high=2, seed=1)
             out = (a.sum(-1)[:, None] + b.sum(-1) - 2 * a @ b.T).argmin(-1)
             NEAREST.on(a=a, b=b).planned(self.IN_PARTS).gives(out=out)

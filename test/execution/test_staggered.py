@@ -74,7 +74,9 @@ class Staggered(unittest.TestCase):
                 start = u = integers(*size)
                 v, n = 0, size[axis]
                 for _ in range(3):
-                    v += sum(k * read(u, mode, n + 2, d, axis) for k, d in [(3, 1), (5, 0), (7, -1)])
+                    v += sum(
+                        k * read(u, mode, n + 2, d, axis) for k, d in [(3, 1), (5, 0), (7, -1)]
+                    )
                     u = read(v, mode, n, 3, axis) + 11 * read(v, mode, n, -1, axis)
                 call = program.on(start=start, steps=3).only_for_any_sizes()
                 call = call.scheduled("launch u block(32, 1) items(2, 7) steps(2);")

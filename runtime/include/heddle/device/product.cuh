@@ -31,7 +31,8 @@ __device__ __forceinline__ auto tensor_product(const T* left, const T* right, i6
   using Walk = typename detail::Choose<Parts == 0, detail::TileWalk<Rows, Columns>,
                                        detail::RowWalk<Rows, Columns, Parts> >::Type;
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
-  return detail::WarpgroupProduct<T, Rows, Columns, Threads, Buffers, Walk>(left, right, size, scratch);
+  return detail::WarpgroupProduct<T, Rows, Columns, Threads, Buffers, Walk>(left, right, size,
+                                                                            scratch);
 #else
   return detail::WarpProduct<T, Rows, Columns, Threads, Buffers, Walk>(left, right, size);
 #endif

@@ -53,8 +53,8 @@ class TileWalk {
   int column_ = 0;
 };
 
-/// A block's tiles, if it takes a row of them at a time, or one of its `Parts` stretches. Blocks that
-/// are at work at one time go through the same columns.
+/// A block's tiles, if it takes a row of them at a time, or one of its `Parts` stretches. Blocks
+/// that are at work at one time go through the same columns.
 template <int Rows, int Columns, int Parts>
 class RowWalk {
  public:

@@ -81,8 +81,8 @@ class WarpgroupProduct : public Walk {
     const int term = step_ahead_ * kStep;
     arrive_expecting(filled(step), kBufferBytes);
     copy_box(buffer(step), maps_, ahead_.operand_batch(), ahead_.row(), term, filled(step));
-    copy_box(buffer(step) + Rows * kStepBytes, right_map(), ahead_.operand_batch(), ahead_.column(), term,
-             filled(step));
+    copy_box(buffer(step) + Rows * kStepBytes, right_map(), ahead_.operand_batch(), ahead_.column(),
+             term, filled(step));
     if (++step_ahead_ < steps_) return;
     step_ahead_ = 0;
     ahead_.next_tile();
