@@ -118,6 +118,25 @@ def scatter(program: str, bins: int, n: int, equal: bool) -> Workload:
     )
 
 
+def row_histograms(rows: int, n: int) -> Workload:
+    def reference(keys: Tensor) -> Tensor:
+        counts = torch.zeros(len(keys), 256, dtype=torch.int32, device=keys.device)
+        return counts.scatter_add_(1, keys.long(), torch.ones_like(keys, dtype=torch.int32))
+
+    return Workload(
+        name=f"row_histograms_{n}",
+        entry="row_histograms",
+        sizes=f"{rows} x {n} keys, 256 bins a row",
+        extents={"rows": rows, "n": n},
+        inputs=lambda random: {"keys": random.integers(0, 256, torch.uint8, rows, n)},
+        results=["y"],
+        reference=reference,
+        check=exact,
+        baseline=COPY,
+        target=0,
+    )
+
+
 SCATTERS = [("bins_i64", 256, 2**27), ("bins_f32", 256, 2**27), ("bins_global", 2**20, 2**26)]
 WORKLOADS = [
     *(along_rows(program, cols) for program in ROW_PROGRAMS for cols in ROW_LENGTHS),
@@ -131,4 +150,5 @@ WORKLOADS = [
     *(map_of(name, odd=False) for name in ("u8", "f16", "f64")),
     *(map_of(name, odd=True) for name in ("u8", "f16", "f32", "f64")),
     *(scatter(*shape, equal) for shape in SCATTERS for equal in (False, True)),
+    row_histograms(4096, 32768),
 ]

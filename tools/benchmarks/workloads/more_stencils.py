@@ -1,4 +1,4 @@
-"""The main stencils with each extent one less, and four other programs."""
+"""The main stencils with each extent one less, and other programs."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -16,6 +16,7 @@ BINOMIAL = [1 / 16, 4 / 16, 6 / 16, 4 / 16, 1 / 16]
 WAVE_STEPS = 100
 ABSORBING_CELLS = 32
 GRAY_SCOTT_STEPS = 50
+ACOUSTIC_STEPS = 60
 
 
 def one_less(even: Workload) -> Workload:
@@ -84,6 +85,19 @@ def extreme_of_square(a: Tensor, pick: Callable[[Tensor, Tensor], Tensor]) -> Te
 
 def top_hat(img: Tensor) -> Tensor:
     return img - extreme_of_square(extreme_of_square(img, torch.minimum), torch.maximum)
+
+
+def acoustic_step(p: Tensor, vx: Tensor, vy: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    pad = torch.nn.functional.pad
+    vx = vx - 0.4 * pad(p[:, 1:] - p[:, :-1], (1, 1))
+    vy = vy - 0.4 * pad(p[1:] - p[:-1], (0, 0, 1, 1))
+    return p - 0.4 * (vx[:, 1:] - vx[:, :-1] + vy[1:] - vy[:-1]), vx, vy
+
+
+def acoustic_inputs(random: Random) -> dict[str, Tensor]:
+    p = random.uniform(SIDE, SIDE)
+    h, w = p.shape
+    return {"p0": p, "vx0": p.new_zeros(h, w + 1), "vy0": p.new_zeros(h + 1, w)}
 
 
 def halve(x: Tensor) -> Tensor:
@@ -200,6 +214,22 @@ WORKLOADS = [
         reference=top_hat,
         peers=[compiled(top_hat), autotuned(top_hat)],
         check=exact,
+        target=2,
+    ),
+    Workload(
+        name="acoustic",
+        entry="acoustic",
+        sizes=f"8192 x 8192, {ACOUSTIC_STEPS} steps",
+        extents={"h": SIDE, "w": SIDE},
+        inputs=acoustic_inputs,
+        scalars=[f"steps={ACOUSTIC_STEPS}"],
+        results=["p", "vx", "vy"],
+        reference=repeated(acoustic_step, ACOUSTIC_STEPS),
+        peers=[
+            compiled(acoustic_step, steps=ACOUSTIC_STEPS),
+            autotuned(acoustic_step, steps=ACOUSTIC_STEPS),
+        ],
+        check=within(absolute=2e-4),  # As for `wave`.
         target=2,
     ),
     box_sum(halve, {"h": SIDE, "w": SIDE}),

@@ -177,6 +177,29 @@ def nearest_in(dim: int, n: int) -> Workload:
 
 
 BATCHES = {"batches": 512, "m": 128, "k": 128, "n": 128}
+def best_match(name: str, m: int, n: int) -> Workload:
+    """The peer stores its products in f16, which holds these sums exactly."""
+
+    def reference(a: Tensor, b: Tensor) -> Tensor:
+        return (a @ b.T).argmax(1)
+
+    return Workload(
+        name=name,
+        entry="best_match",
+        sizes=f"{m} x {n} x 128",
+        extents={"m": m, "n": n, "k": 128},
+        inputs=lambda random: {
+            "a": random.integers(-3, 4, torch.float16, m, 128),
+            "b": random.integers(-3, 4, torch.float16, n, 128),
+        },
+        results=["y"],
+        reference=reference,
+        peers=[eager(reference, "cuBLAS, then argmax"), compiled(reference)],
+        check=exact,
+        target=0,
+    )
+
+
 OTHER_SHAPES = [
     replace(
         product("matmul_odd", 0.7, {"m": 4095, "k": 4097, "n": 4099}, a="m k", b="k n"),
@@ -192,4 +215,6 @@ OTHER_SHAPES = [
     thin("16_rows", 16, 16384, 16384),
     thin("tall", 2**22, 64, 8),
     nearest_in(128, 2**19),
+    best_match("best_of_few", 2**17, 4096),
+    best_match("best_of_many", 512, 2**19),
 ]
