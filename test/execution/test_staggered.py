@@ -91,7 +91,8 @@ class Staggered(unittest.TestCase):
                 let fz[k < d - 1, i < h, j < w] = u[k + 1, i, j] - u[k, i, j];
                 let fy[k < d, i < h - 1, j < w] = u[k, i + 1, j] - u[k, i, j];
                 let fx[k < d, i < h, j < w - 1] = u[k, i, j + 1] - u[k, i, j];
-                u[k, i, j] += fz.zero[k - 1, i, j] + 3 * fy.zero[k, i, j] + 5 * fx.zero[k, i, j - 1];
+                u[k, i, j] += fz.zero[k - 1, i, j] + 3 * fy.zero[k, i, j]
+                              + 5 * fx.zero[k, i, j - 1];
               }
             }""")
         for shape in [(1, 1, 1), (1, 5, 2), (12, 29, 30)]:

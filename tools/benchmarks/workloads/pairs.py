@@ -177,6 +177,8 @@ def nearest_in(dim: int, n: int) -> Workload:
 
 
 BATCHES = {"batches": 512, "m": 128, "k": 128, "n": 128}
+
+
 def best_match(name: str, m: int, n: int) -> Workload:
     """The peer stores its products in f16, which holds these sums exactly."""
 
