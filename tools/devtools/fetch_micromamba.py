@@ -1,6 +1,7 @@
 """Installs conda-forge's micromamba into the prefix that the first argument names."""
 
 import asyncio
+import os
 import sys
 
 import rattler
@@ -14,3 +15,5 @@ async def fetch(prefix: str) -> None:
 
 if __name__ == "__main__":
     asyncio.run(fetch(sys.argv[1]))
+    # rattler's threads may still call into Python, which aborts if it is shutting down by then.
+    os._exit(0)
