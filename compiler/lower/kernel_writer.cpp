@@ -237,7 +237,7 @@ void KernelWriter::take_tiles() {
   std::vector<std::size_t> outer;
   std::vector<std::size_t> inner;
   for (std::size_t axis = 0; axis < mapping_.axes.size(); ++axis)
-    (plan_.bins && is_followed(plan_.bins->axes, axis) ? outer : inner).push_back(axis);
+    (plan_.bins && plan::is_followed(mapping_.bin_axes, axis) ? outer : inner).push_back(axis);
   std::ranges::stable_partition(inner,
                                 [&](std::size_t axis) { return axis != plan::scan_axis(op_); });
   const auto take_inner = [&] { open_tiles(inner, [&] { write_tile(); }); };

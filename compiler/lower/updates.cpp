@@ -3,6 +3,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "ir/evaluate.hpp"
 #include "lower/kernel_writer.hpp"
 
@@ -59,7 +61,7 @@ void KernelWriter::update(const Op& write, const Expr& offset, const Expr& value
                           {address_in(pointer, offset), convert(value, pointer->type)}));
   };
   const auto update_bin = [&] {
-    const Expr bin = plan_.bins->follows_tile() ? bin_of(write) : offset;
+    const Expr bin = plan_.bins->follows_tile ? bin_of(write) : offset;
     // Shared memory has an instruction that counts a whole warp's equal keys at once.
     const bool only_counts =
         size_of(bins_->type) == 4 && op_.mode == WriteMode::add && is_constant(value, 1);
@@ -74,8 +76,8 @@ void KernelWriter::update(const Op& write, const Expr& offset, const Expr& value
 /// The extents of the box that the bins hold, where they are in use.
 Exprs KernelWriter::bin_extents() const {
   Exprs extents;
-  for (const auto& follower : plan_.bins->axes) {
-    extents.push_back(follower ? number(mapping_.axes[follower->axis].tile())
+  for (const auto& followed : mapping_.bin_axes) {
+    extents.push_back(followed ? number(mapping_.axes[*followed].tile())
                                : code_[op_.result()->shape[extents.size()]]);
   }
   return extents;
@@ -100,8 +102,8 @@ Expr KernelWriter::bin_of(const Op& write) const {
   Expr bin = number(0);
   for (std::size_t at = 0; at < extents.size(); ++at) {
     Expr position;
-    if (const auto& follower = plan_.bins->axes[at]) {
-      const Axis& axis = all_axes_[follower->axis];
+    if (const auto& followed = mapping_.bin_axes[at]) {
+      const Axis& axis = all_axes_[*followed];
       const std::int64_t tile = axis.spread.tile();
       position = tile == 1 ? number(0) : within(sub(code_[axis.index], axis.origin), {0, tile - 1});
     } else {
@@ -114,17 +116,21 @@ Expr KernelWriter::bin_of(const Op& write) const {
 
 /// The offset in the target of a bin that an update has reached.
 Expr KernelWriter::target_of_bin(Expr bin) {
-  if (!plan_.bins->follows_tile()) return bin;
+  if (!plan_.bins->follows_tile) return bin;
   const Value* target = op_.result();
+  const Op& write = *std::ranges::find_if(accesses_.all(), &plan::Access::is_write)->op;
   const Exprs extents = bin_extents();
   Exprs point(extents.size());
   for (std::size_t at = extents.size(); at-- > 0;) {
     const Expr extent = convert(within(extents[at], {1, plan_.bins->capacity}), DType::i32);
     point[at] = at == 0 ? bin : mod(bin, extent);
     bin = div(bin, extent);
-    if (const auto& follower = plan_.bins->axes[at]) {
-      const Expr shift = Code::evaluate(follower->shift, [&](const Value* v) { return code_[v]; });
-      point[at] = add(add(all_axes_[follower->axis].origin, shift), point[at]);
+    if (const auto& followed = mapping_.bin_axes[at]) {
+      const Axis& axis = all_axes_[*followed];
+      const ir::Affine shift = write.subscripts()[at]->form - axis.index->form;
+      const Expr first =
+          add(axis.origin, Code::evaluate(shift, [&](const Value* atom) { return code_[atom]; }));
+      point[at] = add(first, point[at]);
     }
   }
   Expr offset = number(0);

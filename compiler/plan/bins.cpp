@@ -13,34 +13,33 @@ namespace {
 using ir::Op;
 using ir::Value;
 
-/// If a subscript is one of the kernel's indices, shifted by what the host knows.
-std::optional<Bins::Follower> follower_of(const Value* subscript, const Op& kernel) {
+/// The kernel's axis, if a subscript is its index shifted by what the host knows.
+std::optional<std::size_t> axis_followed_by(const Value* subscript, const Op& kernel) {
   const auto is_from_host = [&](const ir::Affine::Term& term) {
     return !is_defined_in(term.atom, *kernel.body);
   };
   for (std::size_t axis = 0; axis < kernel.body->indices.size(); ++axis) {
-    ir::Affine shift = subscript->form - ir::Affine::of_atom(kernel.body->indices[axis]);
-    if (std::ranges::all_of(shift.terms, is_from_host))
-      return Bins::Follower{axis, std::move(shift)};
+    const ir::Affine shift = subscript->form - ir::Affine::of_atom(kernel.body->indices[axis]);
+    if (std::ranges::all_of(shift.terms, is_from_host)) return axis;
   }
   return std::nullopt;
 }
 
 /// The axes of the target that can follow the tile.
 BinChoice find_followers(const Op& kernel, const KernelAccesses& accesses) {
-  BinChoice choice{Bins::Axes(kernel.result()->shape.size())};
+  BinChoice choice{BinAxes(kernel.result()->shape.size())};
   if (std::ranges::count_if(accesses.all(), &Access::is_write) != 1) return choice;
   const ir::Values subscripts =
       std::ranges::find_if(accesses.all(), &Access::is_write)->op->subscripts();
   for (std::size_t at = 0; at < subscripts.size(); ++at) {
-    const std::optional<Bins::Follower> follower = follower_of(subscripts[at], kernel);
-    if (follower && !choice.follows(follower->axis)) choice.axes[at] = follower;
+    const std::optional<std::size_t> axis = axis_followed_by(subscripts[at], kernel);
+    if (axis && !choice.follows(*axis)) choice.axes[at] = axis;
   }
   return choice;
 }
 
 /// The extents of the target that a block holds all of.
-ir::Values whole_extents(const Op& kernel, const Bins::Axes& axes) {
+ir::Values whole_extents(const Op& kernel, const BinAxes& axes) {
   ir::Values extents;
   for (std::size_t at = 0; at < axes.size(); ++at) {
     if (!axes[at]) extents.push_back(kernel.result()->shape[at]);
@@ -70,7 +69,7 @@ void count_work(BinChoice& choice, const Op& kernel, Estimates& estimates) {
 }
 
 /// Whether the target grows with the number of updates, as in `y[order[i]] += x[i]`.
-bool grows_with_updates(const Op& kernel, const Bins::Axes& axes) {
+bool grows_with_updates(const Op& kernel, const BinAxes& axes) {
   return std::ranges::any_of(whole_extents(kernel, axes), [&](const Value* extent) {
     return !extent->constant && std::ranges::any_of(kernel.body->indices, [&](const Value* index) {
       return (index->range.end->form - extent->form).is_constant();
@@ -109,6 +108,30 @@ DType bin_type(const Kernel& kernel, const KernelAccesses& accesses) {
   return most * static_cast<double>(std::max(step.most, -step.least)) < 2e9 ? DType::i32 : type;
 }
 
+/// Whether the least box that the launch can need takes more room than bins should.
+bool is_too_large(const Kernel& kernel, DType type) {
+  const BinAxes& axes = kernel.mapping.bin_axes;
+  const double bins =
+      std::max(bound_of(whole_extents(*kernel.op, axes), &ir::Interval::least), 1.0);
+  return bins * static_cast<double>(followed_points(axes, kernel.mapping)) * size_of(type) >
+         kMostBinBytes;
+}
+
+/// Following a tile gains nothing along an axis that is no longer. And where bins must be had for a
+/// tile that is too large, a symbolic target may still turn out small.
+void settle_axes(Kernel& kernel, bool is_asked_for) {
+  const Value* target = kernel.op->result();
+  BinAxes& axes = kernel.mapping.bin_axes;
+  for (std::size_t at = 0; at < axes.size(); ++at) {
+    const std::optional<std::size_t> axis = axes[at];
+    if (axis && target->shape[at]->interval.most <= kernel.mapping.axes[*axis].tile())
+      axes[at].reset();
+  }
+  if (is_asked_for && !ir::constant_count(target->shape) && is_too_large(kernel, target->type) &&
+      followed_points(axes, kernel.mapping) > 1)
+    std::ranges::fill(axes, std::nullopt);
+}
+
 /// Bins that the schedule asks for are never turned off.
 Requirement require_room(const ir::Directive& line, const ir::Values& extents, std::int64_t room,
                          bool follows_tile) {
@@ -120,14 +143,8 @@ Requirement require_room(const ir::Directive& line, const ir::Values& extents, s
 
 }  // namespace
 
-bool Bins::follows_tile() const {
-  return std::ranges::any_of(axes, &std::optional<Follower>::has_value);
-}
-
-bool is_followed(const Bins::Axes& axes, std::size_t kernel_axis) {
-  return std::ranges::any_of(axes, [&](const std::optional<Bins::Follower>& follower) {
-    return follower && follower->axis == kernel_axis;
-  });
+bool is_followed(const BinAxes& axes, std::size_t kernel_axis) {
+  return std::ranges::count(axes, std::optional(kernel_axis)) > 0;
 }
 
 std::optional<BinChoice> choose_bins(const Op& kernel, const Mapping& mapping,
@@ -140,7 +157,7 @@ std::optional<BinChoice> choose_bins(const Op& kernel, const Mapping& mapping,
   const bool is_asked_for = placement.has(ir::Space::shared);
   if (!is_asked_for && !placement.leaves_reads_open()) return std::nullopt;
 
-  BinChoice whole{Bins::Axes(target->shape.size())};
+  BinChoice whole{BinAxes(target->shape.size())};
   BinChoice by_tile =
       mapping.collectives.empty() && !scan_axis(kernel) ? find_followers(kernel, accesses) : whole;
   count_work(whole, kernel, estimates);
@@ -150,13 +167,16 @@ std::optional<BinChoice> choose_bins(const Op& kernel, const Mapping& mapping,
   if (whole_fits) whole.bins = estimates.elements(target);
   if (whole_fits && (is_asked_for || pays(whole, kernel, estimates, context.target))) return whole;
   if (!is_asked_for && !pays(by_tile, kernel, estimates, context.target)) return std::nullopt;
+  // Bins that must hold a symbolic extent leave all their room to it.
+  if (is_asked_for && !ir::constant_count(whole_extents(kernel, by_tile.axes)))
+    by_tile.bins = static_cast<double>(kMostBinBytes) / size_of(target->type);
   return by_tile;
 }
 
-std::int64_t followed_points(const Bins::Axes& axes, const Mapping& mapping) {
+std::int64_t followed_points(const BinAxes& axes, const Mapping& mapping) {
   std::int64_t points = 1;
-  for (const std::optional<Bins::Follower>& follower : axes)
-    points *= follower ? mapping.axes[follower->axis].tile() : 1;
+  for (const std::optional<std::size_t>& axis : axes)
+    points *= axis ? mapping.axes[*axis].tile() : 1;
   return points;
 }
 
@@ -165,26 +185,26 @@ void plan_bins(Kernel& kernel, const KernelAccesses& accesses) {
   if (mapping.strategy != Strategy::private_bins || mapping.step == Mapping::Step::parts) return;
   const Placement placement = placement_of(kernel.op->result());
   const bool is_asked_for = placement.has(ir::Space::shared);
+  settle_axes(kernel, is_asked_for);
   const DType type = bin_type(kernel, accesses);
-  const ir::Values extents = whole_extents(*kernel.op, mapping.bin_axes);
-  const std::int64_t points = followed_points(mapping.bin_axes, mapping);
-  const std::int64_t room = kMostBinBytes / size_of(type) / points;
-  if (!is_asked_for &&
-      std::max(bound_of(extents, &ir::Interval::least), 1.0) > static_cast<double>(room)) {
-    // The schedule's tile reaches too much of the target.
+  if (!is_asked_for && is_too_large(kernel, type)) {
     mapping.strategy = Strategy::scatter;
+    mapping.bin_axes.clear();
     return;
   }
 
+  const ir::Values extents = whole_extents(*kernel.op, mapping.bin_axes);
+  const bool follows_tile = extents.size() < mapping.bin_axes.size();
+  const std::int64_t points = followed_points(mapping.bin_axes, mapping);
+  const std::int64_t room = kMostBinBytes / size_of(type) / points;
   constexpr double kPastAnyLimit = 1e9;
   const auto most =
       static_cast<std::int64_t>(std::min(bound_of(extents, &ir::Interval::most), kPastAnyLimit));
   const std::int64_t held = ir::constant_count(extents) ? most : std::min(most, room);
   const bool may_overflow = held < most;
   if (may_overflow && is_asked_for)
-    kernel.requirements.push_back(require_room(*placement.directive, extents, held,
-                                               extents.size() < mapping.bin_axes.size()));
-  kernel.bins = {mapping.bin_axes, type, std::max<std::int64_t>(held * points, 1),
+    kernel.requirements.push_back(require_room(*placement.directive, extents, held, follows_tile));
+  kernel.bins = {type, std::max<std::int64_t>(held * points, 1), follows_tile,
                  may_overflow && !is_asked_for,
                  is_asked_for ? placement.reason() : "many updates go to few elements"};
 }

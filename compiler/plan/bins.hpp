@@ -14,7 +14,7 @@ constexpr std::int64_t kMostBinBytes = 32 << 10;
 
 /// How much there is to gather, for each value of the indices that the bins follow.
 struct BinChoice {
-  Bins::Axes axes;
+  BinAxes axes;
   double bins = 1;
   double updates = 1;
 
@@ -27,7 +27,7 @@ std::optional<BinChoice> choose_bins(const ir::Op& kernel, const Mapping& mappin
                                      const Context& context);
 
 /// The number of values of the followed indices in one tile.
-std::int64_t followed_points(const Bins::Axes& axes, const Mapping& mapping);
+std::int64_t followed_points(const BinAxes& axes, const Mapping& mapping);
 
 /// Sizes the bins of a kernel whose strategy is `private_bins`, now that its launch is settled.
 void plan_bins(Kernel& kernel, const KernelAccesses& accesses);

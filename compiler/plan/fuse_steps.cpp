@@ -179,6 +179,7 @@ class StepFuser : public StreamBuilder {
     for (const Op* op : loop.body->ops) {
       if (stays_on_host(op)) visit(*op);
     }
+    check_for_empty_axes(step);
     Value* done = build().mul(pass, most);
     Value* first = build().add(whole.start, done);
     Value* count = build().min(build().sub(length, done), most);

@@ -58,26 +58,11 @@ struct Spread {
   std::int64_t span() const { return (items / run - 1) * run_stride() + run; }
 };
 
-/// A box of a scatter's target, which a block accumulates in shared memory.
-struct Bins {
-  /// A subscript that is one of the kernel's indices plus `shift`. The box takes only its tile.
-  struct Follower {
-    std::size_t axis = 0;
-    ir::Affine shift;
-  };
-  /// One for each of the target's axes; nothing for those that the box takes whole.
-  using Axes = std::vector<std::optional<Follower>>;
+/// For each axis of a scatter's target, the kernel's axis that its subscript follows, if a block's
+/// bins take only the tile of that. They take the other axes whole.
+using BinAxes = std::vector<std::optional<std::size_t>>;
 
-  Axes axes;
-  DType type = DType::i32;
-  std::int64_t capacity = 0;
-  bool may_overflow = false;  ///< If a call's box is larger, its updates go straight to the target.
-  std::string reason;
-
-  bool follows_tile() const;
-};
-
-bool is_followed(const Bins::Axes& axes, std::size_t kernel_axis);
+bool is_followed(const BinAxes& axes, std::size_t kernel_axis);
 
 enum class Strategy : std::uint8_t {
   single_thread,
@@ -110,7 +95,7 @@ struct Mapping {
   bool lanes_first = false;  ///< The lanes, not the last axis, run along `threadIdx.x`.
   bool looks_back = false;   ///< Each tile of a scan has its own block, and waits for the earlier.
   std::int64_t parts = 0;    ///< The most that a split reduction or fold has.
-  Bins::Axes bin_axes;       ///< Of a scatter into private bins.
+  BinAxes bin_axes;          ///< Of a scatter into private bins.
   /// The schedule's line, if one shaped this.
   std::optional<Location> scheduled_at;
   bool has_scheduled_items = false;
@@ -157,6 +142,15 @@ struct Stage {
   /// The extents of one buffer, with the padding.
   std::vector<std::int64_t> extents() const;
   std::int64_t slots() const;
+};
+
+/// A box of a scatter's target, which a block accumulates in shared memory.
+struct Bins {
+  DType type = DType::i32;
+  std::int64_t capacity = 0;
+  bool follows_tile = false;
+  bool may_overflow = false;  ///< If a call's box is larger, its updates go straight to the target.
+  std::string reason;
 };
 
 /// A value in the body of a collective reduction that later ones would compute again.

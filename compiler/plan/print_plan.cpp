@@ -49,7 +49,7 @@ std::string describe_kernel(const Kernel& kernel, std::size_t number) {
   if (kernel.bins)
     text += fmt::format("  bins: {} of {} in shared memory{}{}\n", kernel.bins->capacity,
                         name_of(kernel.bins->type),
-                        kernel.bins->follows_tile() ? ", for the block's tile" : "",
+                        kernel.bins->follows_tile ? ", for the block's tile" : "",
                         kernel.bins->may_overflow ? ", if they are enough" : "");
   for (const KeptTerm& term : kernel.kept.terms)
     text +=

@@ -66,6 +66,17 @@ bool may_leave_its_target(const Op& update) {
          ir::dependents(update.body->indices, *update.body).contains(guard->operands[0]);
 }
 
+/// The axes along which an update writes one position that is checked, and that may be empty.
+std::vector<int> axes_that_may_be_empty(const Op& update) {
+  const Op& write = *writes_of(update)[0];
+  std::vector<int> axes;
+  for (int axis = 0; axis < update.result()->rank() && write.parent != update.body; ++axis) {
+    const bool is_fixed = std::ranges::count(update.body->indices, write.subscripts()[axis]) == 0;
+    if (is_fixed && update.result()->shape[axis]->interval.least < 1) axes.push_back(axis);
+  }
+  return axes;
+}
+
 std::string misfit_inside(const Op& op) {
   if (op.kind == OpKind::exit) return "leaves a loop early";
   if (op.kind == OpKind::print || op.kind == OpKind::assertion) return "prints or asserts";
@@ -98,7 +109,10 @@ std::string misfit_of(const Op& op, const Values& shape) {
   if (std::ranges::count(op.results, op.result()->shape, &Value::shape) < std::ssize(op.results))
     return "updates arrays of several shapes";
   if (op.kind != OpKind::scatter || !updates_a_box(op)) return "is a scatter, a branch or a loop";
-  return may_leave_its_target(op) ? "updates a range that may pass the ends of its array" : "";
+  const bool may_hide_fault = !has_known_ranges(*op.body) && !axes_that_may_be_empty(op).empty();
+  return may_leave_its_target(op) || may_hide_fault
+             ? "updates a range that may pass the ends of its array"
+             : "";
 }
 
 }  // namespace
@@ -116,6 +130,23 @@ std::string StreamBuilder::misfit(const Step& step) {
     if (!reason.empty()) return fmt::format("line {} {}", op->location.line(), reason);
   }
   return "";
+}
+
+void StreamBuilder::check_for_empty_axes(const Step& step) {
+  for (const Op* update : step.ops) {
+    if (update->kind != OpKind::scatter || update->results.empty()) continue;
+    for (const int axis : axes_that_may_be_empty(*update)) {
+      Value* one = build().integer(1);
+      Value* is_fine = build().less(build().integer(0), mapped(update->result()->shape[axis]));
+      for (const ir::Range& range : mapped_ranges(update->body->indices))
+        is_fine = build().apply(ir::Primitive::bit_or,
+                                {is_fine, build().less(build().length_of(range), one)});
+      const std::string message =
+          fmt::format("an index is outside axis {} of '{}', whose extent is 0", axis,
+                      name_of(update->result()));
+      build().assertion(is_fine, build().add_site({update->location, {message}}));
+    }
+  }
 }
 
 Values StreamBuilder::build_stream(const Step& step, const Values& initial, ir::Range range,

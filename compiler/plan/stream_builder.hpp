@@ -23,6 +23,8 @@ class StreamBuilder : public ir::Rewriter {
   /// Why these statements are not even of the right kinds; empty if they are.
   static std::string misfit(const Step& step);
 
+  /// A stream checks a single position at its array's points, so the host speaks for an empty one.
+  void check_for_empty_axes(const Step& step);
   /// A kernel that does the steps in `range`, which are at most `most`, and gives the arrays after.
   ir::Values build_stream(const Step& step, const ir::Values& initial, ir::Range range, int most);
 

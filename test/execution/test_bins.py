@@ -77,6 +77,33 @@ class ForEachRow(unittest.TestCase):
         np.minimum.at(least, (key[i + 1, j], i + 3), x[i + 1, j])
         program.on(key=key, x=x).planned(BY_TILE).gives(least=least)
 
+    def test_rows_shifted_by_a_parameter(self):
+        program = Program("""
+            fn f(key: u8[rows, n], first: i32) -> (count: i32[rows + 3, 256]) {
+              count = 0;
+              count[i + first, key[i, j]] += 1 for i < rows, j < n;
+            }""")
+        key = integers(70, 700, low=0, high=256, dtype=u8)
+        count = np.pad(counts_by_row(key, 256), [(2, 1), (0, 0)])
+        program.on(key=key, first=2).planned(BY_TILE).gives(count=count)
+
+    def test_bins_that_are_asked_for_fit_if_the_whole_target_does(self):
+        for sizes, launch in [((3, 500, 3000), ""), ((9, 500, 256), "items(1, 32)")]:
+            call, count = self.by_row(*sizes)
+            call = call.scheduled(f"place count shared; launch count block(32, 16) {launch};")
+            call.only_for_these_sizes().gives(count=count)
+        call.only_for_any_sizes().gives(count=count)
+
+    def test_bins_that_are_asked_for_leave_their_room_to_a_symbolic_count(self):
+        program = Program("""
+            fn f(key: i32[n, columns], bins: size) -> (count: i32[bins, columns]) {
+              count = 0;
+              count[key[i, j], j] += 1 for i < n, j < columns;
+            }""")
+        key = integers(100, 3, low=0, high=8192)
+        call = program.on(key=key, bins=8192).scheduled("place count shared;")
+        call.only_for_any_sizes().gives(count=counts_by_row(key.T, 8192).T)
+
     def test_each_column(self):
         program = Program("""
             fn f(key: u8[n, columns]) -> (count: i32[columns, 256]) {

@@ -122,6 +122,26 @@ class Staggered(unittest.TestCase):
             u = np.roll(v, 1)[:-1] + 3 * v[1:]
         program.on(start=start, steps=3).gives(u=u)
 
+    def test_a_position_in_an_empty_array_is_a_fault(self):
+        program = Program("""
+            fn f(start: i32[h, w], row: i32, steps: i32) -> (e: i32[h, w], g: i32[h + 1, w]) {
+              e = start;
+              g = 1;
+              for t < steps {
+                g[i, j] += e.zero[i, j] - e.zero[i - 1, j];
+                e[i, j] += g[i + 1, j] - g[i, j];
+                e[row, j < w] = 1;
+              }
+            }""")
+
+        def call(w, steps):
+            empty = program.on(start=integers(0, w), row=0, steps=steps).only_for_any_sizes()
+            return empty.scheduled("launch g steps(2);").planned(STREAMED)
+
+        call(3, 4).faults(".* outside axis 0 of 'e', whose extent is 0", at="e[row")
+        call(3, 0).gives(e=integers(0, 3), g=[[1, 1, 1]])
+        call(0, 4).gives(e=integers(0, 0), g=integers(1, 0))
+
     @gpu_only
     def test_a_large_grid_without_a_schedule(self):
         for shape in [(1500, 2048), (1023, 2047)]:

@@ -26,7 +26,8 @@ BY_ROW: dict[tuple[Lengths, tuple[Lengths, ...], Lengths], float] = {
     ((2, 3, 7), ((17, 32, 50), (33, 64, 100)), (4, 16, 256)): 2,
     ((35, 40), ((40, 48), (50, 64)), (256, 300)): 0.7,
 }
-ROW_PLACES = {"first": 5, "last": 2, "offset": 1.5, "reversed": 1, "flattened with the bin": 1}
+ROW_PLACES = {"first": 5, "last": 2, "offset": 1.5, "offset by a size": 1.5, "reversed": 1}
+ROW_PLACES |= {"flattened with the bin": 1}
 LARGE_TARGET_BYTES = 32 << 10
 
 
@@ -131,6 +132,8 @@ def _by_row(scope: Scope, bins: Extent) -> tuple[Shape, list[str | Code]]:
         return (bins, rows), [key, row]
     if place == "offset":
         return (replace(rows, offset=draft.pick([1, 2])), bins), [f"{row} + 1", key]
+    if place == "offset by a size":
+        return (replace(rows, offset=1), bins), [f"{row} + ({rows}) % 2", key]
     if place == "flattened with the bin":
         flat = Extent(rows.sizes + bins.sizes, scale=bins.offset or 1)
         return (flat,), [code(f"{row} * {bins} + $", key)]

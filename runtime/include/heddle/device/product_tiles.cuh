@@ -16,12 +16,30 @@ struct ProductSize {
   int batches, rows, columns, terms;
 };
 
+/// Where a block is in the result.
+class TilePlace {
+ public:
+  __device__ __forceinline__ explicit TilePlace(ProductSize size) : size_(size) {}
+
+  __device__ __forceinline__ int batch() const { return batch_; }
+  __device__ __forceinline__ int row() const { return row_; }
+  __device__ __forceinline__ int column() const { return column_; }
+  __device__ __forceinline__ const ProductSize& size() const { return size_; }
+
+ protected:
+  ProductSize size_;
+  int number_ = int(blockIdx.x) - int(gridDim.x);
+  int batch_ = 0;
+  int row_ = 0;
+  int column_ = 0;
+};
+
 /// A block's tiles. They go down bands of rows, so that those at work at one time are close to a
 /// square, and share their operands in the L2 cache.
 template <int Rows, int Columns>
-class TileWalk {
+class TileWalk : public TilePlace {
  public:
-  __device__ __forceinline__ explicit TileWalk(ProductSize size) : size_(size) {}
+  __device__ __forceinline__ explicit TileWalk(ProductSize size) : TilePlace(size) {}
 
   __device__ __forceinline__ bool next_tile() {
     constexpr int kBand = 16;
@@ -39,26 +57,15 @@ class TileWalk {
   }
 
   __device__ __forceinline__ bool has_tile() const { return batch_ < size_.batches; }
-  __device__ __forceinline__ int batch() const { return batch_; }
   __device__ __forceinline__ int operand_batch() const { return batch_; }
-  __device__ __forceinline__ int row() const { return row_; }
-  __device__ __forceinline__ int column() const { return column_; }
-  __device__ __forceinline__ const ProductSize& size() const { return size_; }
-
- private:
-  ProductSize size_;
-  int number_ = int(blockIdx.x) - int(gridDim.x);
-  int batch_ = 0;
-  int row_ = 0;
-  int column_ = 0;
 };
 
 /// A block's tiles, if it takes a row of them at a time, or one of its `Parts` stretches. Blocks
 /// that are at work at one time go through the same columns.
 template <int Rows, int Columns, int Parts>
-class RowWalk {
+class RowWalk : public TilePlace {
  public:
-  __device__ __forceinline__ explicit RowWalk(ProductSize size) : size_(size) {
+  __device__ __forceinline__ explicit RowWalk(ProductSize size) : TilePlace(size) {
     size_.batches /= Parts;
   }
 
@@ -84,20 +91,11 @@ class RowWalk {
   }
 
   __device__ __forceinline__ bool has_tile() const { return batch_ < size_.batches * Parts; }
-  __device__ __forceinline__ int batch() const { return batch_; }
   __device__ __forceinline__ int operand_batch() const {
     return Parts == 1 ? batch_ : batch_ % size_.batches;
   }
-  __device__ __forceinline__ int row() const { return row_; }
-  __device__ __forceinline__ int column() const { return column_; }
-  __device__ __forceinline__ const ProductSize& size() const { return size_; }
 
  private:
-  ProductSize size_;
-  int number_ = int(blockIdx.x) - int(gridDim.x);
-  int batch_ = 0;
-  int row_ = 0;
-  int column_ = 0;
   int end_ = 0;
 };
 
