@@ -206,7 +206,7 @@ class StepFuser : public StreamBuilder {
         if (count_stencils(chain) <= kShortestChain) chain.clear();
         break;
       }
-      if (op->kind != OpKind::generate || chain.size() == kLongestChain ||
+      if (op->kind != OpKind::generate || op->results.empty() || chain.size() == kLongestChain ||
           op->result()->shape != block.ops[first]->result()->shape ||
           !misfit({.ops = {op}, .next = {op->result()}}).empty())
         break;

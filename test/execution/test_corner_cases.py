@@ -74,6 +74,17 @@ class Bins(unittest.TestCase):
         program.on(ends=ends).planned("private bins").gives(bins=bins)
 
 
+class UnusedArrays(unittest.TestCase):
+    def test_a_definition_that_stays_only_for_its_assert(self):
+        program = Program("""
+            fn f(x: i32[n]) -> (y: i64[n / 3]) {
+              let checked[i < n] = { assert x[i] <= 100; x[i] };
+              y[i] = sum(checked[3 * k] for k < i);
+            }""")
+        program.on(x=[1, 2, 3]).gives(y=[0])
+        program.on(x=[1, 101, 3]).faults(".*", at="assert")
+
+
 class Hoisting(unittest.TestCase):
     def test_a_launch_line_meets_a_hoisted_test_that_has_no_index(self):
         program = Program("""
