@@ -317,10 +317,13 @@ Expr address_in(const Expr& pointer, const Expr& offset) {
 }
 
 Expr both(const Expr& a, const Expr& b) {
-  if (is_number(a) || is_number(b)) return is_constant(a, 1) || is_constant(b, 0) ? b : a;
-  // A chain needs no parentheses.
   if (b->kind == Node::Kind::binary && b->text == "&&")
     return both(both(a, b->operands[0]), b->operands[1]);
+  return both_apart(a, b);
+}
+
+Expr both_apart(const Expr& a, const Expr& b) {
+  if (is_number(a) || is_number(b)) return is_constant(a, 1) || is_constant(b, 0) ? b : a;
   return binary("&&", DType::boolean, a, b);
 }
 

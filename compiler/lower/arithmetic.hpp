@@ -39,6 +39,8 @@ Expr address_in(const Expr& pointer, const Expr& offset);
 
 // On conditions.
 Expr both(const Expr& a, const Expr& b);
+/// Keeps `b` in parentheses, where `both` makes one chain.
+Expr both_apart(const Expr& a, const Expr& b);
 Expr negate(const Expr& condition);
 Expr select(const Expr& condition, const Expr& if_true, const Expr& if_false);
 

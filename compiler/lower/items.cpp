@@ -41,8 +41,9 @@ void KernelWriter::for_each_item(const Pass& pass) {
   }
   ir::OpSet assumed;
   const Ops wide = wide_accesses(pass);
+  // As one chain, the tile's bounds and its reads' can make the assembler spill a register.
   const Expr is_interior =
-      both(both(is_whole, interior_condition(pass, assumed)),
+      both(both_apart(is_whole, interior_condition(pass, assumed)),
            wide.empty() ? truth(true) : alignment_condition(wide, pass.axes.back().spread.run));
   const auto guarded = [&] { loop_over_items(pass, 0, true, {}); };
   if (!has_items && assumed.empty()) return code_.scoped(guarded);
