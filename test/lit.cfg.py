@@ -48,8 +48,9 @@ config.substitutions += [
     ("%include", str(TEST_DIR.parent / "runtime" / "include")),
 ]
 
-# `not` and `split-file` lie beside FileCheck.
-tool_folders = [str(Path(config.filecheck).resolve().parent), str(Path(config.nvcc).parent)]
+# `not` and `split-file` lie beside FileCheck. Scripts that call `python3` need the one with NumPy.
+tools = [Path(config.filecheck).resolve(), Path(config.nvcc), Path(config.python)]
+tool_folders = [str(tool.parent) for tool in tools]
 config.environment.update(
     {name: value for name, value in os.environ.items() if name.startswith(KEPT_VARIABLES)},
     PATH=os.pathsep.join([*tool_folders, config.environment["PATH"]]),
