@@ -44,10 +44,10 @@ class StreamAnalyser {
       for (std::size_t axis = 0; axis < rank_; ++axis)
         stream_.reach[axis].include(histories_[next].reach[axis]);
     }
-    for (const Value* next : body_.yields) {
-      Field& field = *stream_.find(next);
+    for (std::size_t at = 0; at < body_.yields.size(); ++at) {
+      Field& field = *stream_.find(body_.yields[at]);
       field.depth = std::max(field.depth, stream_.lag - field.lag + 1);
-      field.is_read = field.is_read || loop_has_steps();
+      field.is_read = field.is_read || is_taken_up(at);
     }
     return std::move(stream_);
   }
@@ -59,7 +59,14 @@ class StreamAnalyser {
     int stencils = 0;
   };
 
-  bool loop_has_steps() const { return trip_count(body_) != 1; }
+  /// Whether what a step yields in this position goes on: to the next step, or into memory.
+  bool is_taken_up(std::size_t position) const {
+    const Value* result = stream_.loop->results[position];
+    const auto uses_result = [&](const Op& op) {
+      return std::ranges::count(op.operands, result) > 0;
+    };
+    return trip_count(body_) != 1 || contains(*stream_.loop->parent, uses_result);
+  }
 
   void add_field(const Value* array, int lag, History history) {
     stream_.fields.push_back({.array = array, .lag = lag, .margins = std::vector<Margin>(rank_)});

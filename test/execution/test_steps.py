@@ -147,6 +147,30 @@ class StepCounts(unittest.TestCase):
         stray = in_passes(program.on(start=start, drive=drive, first=-1), 4).only_for_any_sizes()
         stray.faults(r".*-1.*'drive'.*", at="drive[t]")
 
+    def test_arrays_that_a_step_only_hands_on(self):
+        # No statement reads `old`, `older` or `fresh`, and a single step has no next one that would.
+        for rank, count in [(1, 1), (2, 1), (3, 1), (2, 2), (2, 4)]:
+            shape, at = SIZES[rank], ", ".join(INDICES[rank])
+            program = Program(f"""
+                fn f(start: i32[{shape}], before: i32[{shape}], fresh: i32[{shape}])
+                    -> (u: i32[{shape}], old: i32[{shape}], older: i32[{shape}]) {{
+                  u = start;
+                  old = before;
+                  older = 0;
+                  for t < {count} {{
+                    u[{at}] = u.clamp[{at} - 1] + 3 * u.clamp[{at} + 1];
+                    (old, older) = (fresh, old);
+                  }}
+                }}""")
+            u, before, fresh = (integers(*(3, 9, 70)[-rank:], seed=seed) for seed in range(3))
+            call = program.on(start=u, before=before, fresh=fresh)
+            still = [0] * (rank - 1)
+            for _ in range(count):
+                u = shifted(u, *still, -1) + 3 * shifted(u, *still, 1)
+            with self.subTest(rank=rank, count=count):
+                older = before if count == 1 else fresh
+                in_passes(call, 2, LAUNCHES[rank]).gives(u=u, old=fresh, older=older)
+
 
 class Bodies(unittest.TestCase):
     def test_an_update_of_the_interior_in_f64(self):
