@@ -148,7 +148,7 @@ class StepCounts(unittest.TestCase):
         stray.faults(r".*-1.*'drive'.*", at="drive[t]")
 
     def test_arrays_that_a_step_only_hands_on(self):
-        # No statement reads `old`, `older` or `fresh`, and a single step has no next one that would.
+        # No statement reads `old`, `older` or `fresh`, and one step has no next that would.
         for rank, count in [(1, 1), (2, 1), (3, 1), (2, 2), (2, 4)]:
             shape, at = SIZES[rank], ", ".join(INDICES[rank])
             program = Program(f"""

@@ -70,7 +70,8 @@ _CONSTRUCTS = {
     "transpose; ?: on arrays; a scalar picks an array; typed let; a scalar fills a typed let; "
     "several arrays with an element type",
     "stencil": "a border mode for each read; array of weights; window; written out",
-    "stream": "coefficient array; mixed borders; partial update; several fields; swap; "
+    "stream": "array only handed on; coefficient array; mixed borders; partial update; "
+    "several fields; swap; "
     "temporary array; two fields at once; update at one position; uses the time",
     "type": "; ".join(map(str, _TYPES)),
     "update": "one position; part of an array; range from data; sub-array; whole array; "

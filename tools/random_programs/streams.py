@@ -170,6 +170,14 @@ def _joint_update(grid: Grid, fields: list[Variable]) -> Code:
     return removable(f"let {new}[{box}] = $;\n{swap}", value)
 
 
+def _hand_on(grid: Grid, sources: list[Variable], idle: list[Variable]) -> Code:
+    """Moves whole arrays among the fields that no stencil reads, and from others into them."""
+    draft = grid.draft
+    draft.note("stream: array only handed on")
+    given = [draft.pick([*sources, *idle]).name for _ in idle]
+    return removable(f"({', '.join(field.name for field in idle)}) = ({', '.join(given)});\n")
+
+
 def start_field(grid: Grid, room: facts.Facts) -> tuple[Variable, Code]:
     draft = grid.draft
     start = draft.parameter(grid.shape, room)
@@ -230,6 +238,11 @@ def time_loop(draft: Draft) -> list[Step]:
     body = [draft.weighted(updates)(grid, fields[at:] + fields[:at]) for at in range(len(fields))]
     if draft.chance(0.35):
         body.insert(draft.random.randint(0, len(body)), edge_update(grid, draft.shuffled(fields)))
+    if draft.chance(0.2):
+        idle = dict(start_field(grid, room) for _ in range(2))
+        sources = [draft.pick(fields), draft.parameter(shape, room)]
+        body.insert(draft.random.randint(0, len(body)), _hand_on(grid, sources, list(idle)))
+        starts |= idle
     return [loop_step(draft, time, starts, joined(body, ""))]
 
 
