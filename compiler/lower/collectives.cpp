@@ -179,7 +179,10 @@ void KernelWriter::go_through_terms(const Op& reduction, Expr start, Expr end,
     terms.holds_items = !plan_.kept.terms.empty();
     return terms;
   };
-  if (buffer_count() > 1) return overlap_steps(reduction, start, end, terms_at, totals);
+  if (buffer_count() > 1) {
+    const auto [first, last] = steps_that_count(reduction, start, end);
+    return overlap_steps(reduction, first, last, terms_at, totals);
+  }
   const auto take_step = [&](const Expr& origin) {
     const Axis terms = terms_at(origin);
     fill_stages(&reduction, with_terms(terms));
@@ -193,13 +196,54 @@ void KernelWriter::go_through_terms(const Op& reduction, Expr start, Expr end,
   if (length > 0 && length <= spread.tile() && !takes_stretches)
     return code_.scoped([&] { take_step(start); });
   const Expr step = code_.name_constant(constant_name("Step", index), spread.tile());
+  // A later reduction may need the kept terms of every step.
+  const bool may_skip = !takes_stretches && plan_.kept.terms.empty();
+  const std::pair steps = may_skip ? steps_that_count(reduction, start, end) : std::pair(start, end);
   with_subtotals(reduction, mapping_.lanes, totals, [&](const AfterStep& after_step) {
-    code_.count(hint_for(index) + (spread.tile() > 1 ? "_tile" : ""), start, end, step, 0,
+    code_.count(hint_for(index) + (spread.tile() > 1 ? "_tile" : ""), steps.first, steps.second, step, 0,
                 [&](const Expr& origin) {
                   take_step(origin);
                   after_step(origin);
                 });
   });
+}
+
+/// The comparisons of the reduction's mask that can be judged for a whole tile.
+std::vector<plan::TermLimit> KernelWriter::limits_of(const Op& reduction) const {
+  const auto is_known = [&](const Value* atom) {
+    return atom == reduction.body->indices[0] || code_.is_bound(atom) ||
+           std::ranges::count(axes_, atom, &Axis::index) > 0;
+  };
+  std::vector<plan::TermLimit> limits = plan::term_limits(reduction);
+  std::erase_if(limits, [&](const plan::TermLimit& limit) {
+    return !std::ranges::all_of(limit.room.terms, is_known, &ir::Affine::Term::atom);
+  });
+  return limits;
+}
+
+/// The range without those steps at its ends in which the mask drops every term of the block's tile.
+std::pair<Expr, Expr> KernelWriter::steps_that_count(const Op& reduction, const Expr& start,
+                                                     const Expr& end) {
+  const Value* index = reduction.body->indices[0];
+  Expr skipped = number(0);
+  Expr last = end;
+  for (const plan::TermLimit& limit : limits_of(reduction)) {
+    const auto over_tile = [&](const ir::Affine& form, bool greatest) {
+      return extreme_of(form, ir::Space::shared, axes_, greatest, false);
+    };
+    const ir::Affine rest = limit.room.substitute(index, {});
+    if (limit.room.coefficient_of(index) < 0) {
+      last = smaller(last, over_tile(rest + 1, true));
+    } else if (plan::is_far_from_wrapping(index->range.start->form)) {
+      const Expr before = sub(over_tile(rest * -1, false), start);
+      skipped = apply(ir::Primitive::max, DType::i64, {before, skipped});
+    }
+  }
+  // Whole steps keep the stages aligned.
+  const Expr step = number(mapping_.lanes.tile());
+  const Expr first = add(start, mul(div(skipped, step), step));
+  return {is_constant(skipped, 0) ? start : code_.name(hint_for(index) + "_start", first),
+          last == end ? end : code_.name(hint_for(index) + "_end", last)};
 }
 
 /// Where the plan asks for it, float sums are set aside every so many steps, and start again.
@@ -271,7 +315,7 @@ void KernelWriter::take_terms(const Op& reduction, const Axis& terms,
                    Exprs own;
                    for (const PerItem& total : totals) own.push_back(current_item(total));
                    element_.accumulate(reduction, own, code_[body.yields]);
-                 }});
+                 }, limits_of(reduction)});
 }
 
 /// The loop over terms is outermost, unless it moves them in runs.

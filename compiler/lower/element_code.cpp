@@ -124,6 +124,8 @@ void ElementCode::lower(const Op& op) {
 }
 
 void ElementCode::lower_by_kind(const Op& op) {
+  if (assumed.contains(&op))
+    return code_.bind(op.result(), op.kind == OpKind::border ? code_[op.operands[0]] : truth(true));
   switch (op.kind) {
     case OpKind::primitive: {
       const Expr fast = op.math.is_fast ? approximate(op.primitive, code_[op.operands]) : nullptr;
@@ -152,8 +154,6 @@ void ElementCode::lower_by_kind(const Op& op) {
 }
 
 void ElementCode::lower_bounds(const Op& op) {
-  if (assumed.contains(&op))
-    return code_.bind(op.result(), op.kind == OpKind::border ? code_[op.operands[0]] : truth(true));
   const Expr plain = lower_scalar(op, code_);
   if (op.site == 0 || is_constant(plain, 1)) return code_.define(op.result(), plain);
   code_.define(op.result(),

@@ -47,7 +47,7 @@ class ElementCode {
   ElementCode(const ElementCode& other, Memory& memory)
       : ElementCode(other.code_, memory, other.last_uses_, other.faults_, other.externals_) {}
 
-  /// The borders that change nothing, and the bounds that hold, in the code being written.
+  /// The borders that change nothing, and the tests that hold, in the code being written.
   ir::OpSet assumed;
 
   void lower(const ir::Op& op);

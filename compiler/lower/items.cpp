@@ -65,12 +65,16 @@ void KernelWriter::for_each_item(const Pass& pass) {
                after("Elsewhere, each item is checked.", guarded));
 }
 
-/// What must hold for `own` to lie inside, and for the pass's borders and bounds checks to do
+/// What must hold for `own` to lie inside, and for the pass's borders, bounds checks and mask to do
 /// nothing; `assumed` receives those that it covers.
 Expr KernelWriter::interior_condition(const Pass& pass, ir::OpSet& assumed,
                                       const std::vector<Reach>& own) {
   std::vector<Reach> reaches = own;
   add_reaches(pass, reaches, assumed);
+  for (const plan::TermLimit& limit : pass.limits) {
+    reaches.push_back({{limit.room}});
+    assumed.insert(limit.test);
+  }
   if (Expr holds = are_inside(pass, reaches); !is_constant(holds, 0)) return holds;
   assumed.clear();
   return are_inside(pass, own);
@@ -133,8 +137,11 @@ Expr KernelWriter::are_inside(const Pass& pass, const std::vector<Reach>& reache
     // A sum that could wrap proves nothing.
     if (!extreme(false).interval().fits(DType::i64) || !extreme(true).interval().fits(DType::i64))
       holds = truth(false);
-    holds = both(holds, both(less_equal(number(0), Code::evaluate(extreme(false), first_of)),
-                             less(Code::evaluate(extreme(true), first_of), code_[extent])));
+    const Expr is_below = extent == nullptr
+                              ? truth(true)
+                              : less(Code::evaluate(extreme(true), first_of), code_[extent]);
+    holds =
+        both(holds, both(less_equal(number(0), Code::evaluate(extreme(false), first_of)), is_below));
   }
   return holds;
 }

@@ -8,6 +8,7 @@
 #include "lower/lowered.hpp"
 #include "plan/access.hpp"
 #include "plan/footprint.hpp"
+#include "plan/masks.hpp"
 
 namespace heddle::lower {
 
@@ -49,9 +50,10 @@ class KernelWriter : private Memory {
     std::vector<Axis> axes;
     Ops ops;
     Code::Action finish;  ///< After `ops`, for each item.
+    std::vector<plan::TermLimit> limits;
   };
 
-  /// Subscripts that differ only by a constant, and the extent that they must stay within.
+  /// Subscripts that differ only by a constant, and the extent, if any, that they must stay within.
   struct Reach {
     plan::Offsets offsets;
     const ir::Value* extent = nullptr;
@@ -103,6 +105,9 @@ class KernelWriter : private Memory {
   void keep_invariants(const ir::Op& reduction, const Expr& has_terms);
   void go_through_terms(const ir::Op& reduction, Expr start, Expr end,
                         const std::vector<PerItem>& totals);
+  std::vector<plan::TermLimit> limits_of(const ir::Op& reduction) const;
+  std::pair<Expr, Expr> steps_that_count(const ir::Op& reduction, const Expr& start,
+                                         const Expr& end);
   void with_subtotals(const ir::Op& reduction, const plan::Spread& spread,
                       const std::vector<PerItem>& totals,
                       const std::function<void(const AfterStep&)>& take_steps);
@@ -168,7 +173,7 @@ class KernelWriter : private Memory {
   void declare_shared_memory();
   void for_each_slot(std::int64_t count, const std::function<void(const Expr&)>& body);
   void fill_stages(const ir::Op* reduction, const std::vector<Axis>& axes);
-  Expr extreme_of(const ir::Affine& base, const plan::Stage& stage, const std::vector<Axis>& axes,
+  Expr extreme_of(const ir::Affine& base, ir::Space space, const std::vector<Axis>& axes,
                   bool greatest, bool is_clipped) const;
   void locate_box(const plan::Stage& stage, const std::vector<Axis>& axes);
   void for_each_box_slot(const std::vector<std::int64_t>& sizes,

@@ -97,9 +97,12 @@ bool KernelWriter::can_overrun(const Op& reduction, const Ops& ops) const {
              });
     });
   };
-  const auto is_harmless = [&](const Op* op) {
-    return op->kind == ir::OpKind::read ? is_staged(op) : op->kind == ir::OpKind::primitive;
+  const auto may_harm = [&](const Op& op) {
+    return op.kind == ir::OpKind::read
+               ? !is_staged(&op)
+               : op.kind != ir::OpKind::primitive && op.kind != ir::OpKind::branch;
   };
+  const auto is_harmless = [&](const Op* op) { return !contains(*op, may_harm); };
   const auto is_custom = [](const ir::Combiner& combiner) { return combiner.body != nullptr; };
   return mapping_.strategy == plan::Strategy::contraction &&
          std::ranges::all_of(ops, is_harmless) &&

@@ -149,10 +149,11 @@ void KernelWriter::fill_stages(const Op* reduction, const std::vector<Axis>& axe
   if (is_unsettled) barrier();
 }
 
-/// The least or greatest value of a window's base, over the whole tile or only its real part.
-Expr KernelWriter::extreme_of(const ir::Affine& base, const plan::Stage& stage,
+/// The least or greatest value of a form, over the whole tile or only its real part. The tile is the
+/// block's for shared memory, and else the thread's.
+Expr KernelWriter::extreme_of(const ir::Affine& base, ir::Space space,
                               const std::vector<Axis>& axes, bool greatest, bool is_clipped) const {
-  const bool is_shared = stage.space == ir::Space::shared;
+  const bool is_shared = space == ir::Space::shared;
   return Code::evaluate(base, [&](const Value* atom) {
     const auto axis = std::ranges::find(axes, atom, &Axis::index);
     if (axis == axes.end()) return code_[atom];
@@ -169,7 +170,7 @@ void KernelWriter::locate_box(const plan::Stage& stage, const std::vector<Axis>&
   Exprs& origins = tiles_[&stage].origins = {};
   for (const plan::Window& window : stage.windows) {
     origins.push_back(code_.name(fmt::format("{}_origin{}", hint_for(stage.array), origins.size()),
-                                 extreme_of(window.base + window.low, stage, axes, false, false)));
+                                 extreme_of(window.base + window.low, stage.space, axes, false, false)));
   }
 }
 
@@ -198,8 +199,8 @@ void KernelWriter::fill_stage(const plan::Stage& stage, const std::vector<Axis>&
   locate_box(stage, axes);
   std::vector<std::pair<Expr, Expr>> needed;
   for (const plan::Window& window : stage.windows) {
-    needed.emplace_back(extreme_of(window.base + window.low, stage, axes, false, true),
-                        extreme_of(window.base + window.high, stage, axes, true, true));
+    needed.emplace_back(extreme_of(window.base + window.low, stage.space, axes, false, true),
+                        extreme_of(window.base + window.high, stage.space, axes, true, true));
   }
   const std::vector<std::int64_t> sizes = sizes_of(stage);
   if (stage.space == ir::Space::shared)

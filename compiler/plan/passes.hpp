@@ -66,6 +66,9 @@ ir::Function fuse_rows(const ir::Function& function, Context& context);
 /// unconditional and have one index.
 ir::Function normalize_kernels(const ir::Function& function, const Context& context);
 
+/// Gives a contraction whose range follows its rows or columns one range for all, and a mask.
+ir::Function mask_ranges(const ir::Function& function);
+
 /// Stores or stages the operands of contractions that their main loops cannot read as they lie.
 ir::Function prepare_operands(const ir::Function& function, const Context& context);
 

@@ -42,6 +42,7 @@ Plan plan_or_refuse(const ir::Function& source, const Specialization& specializa
   function = lift_contractions(function, context);
   function = fuse_rows(function, context);
   function = normalize_kernels(function, context);
+  function = mask_ranges(function);
   function = prepare_operands(function, context);
   MappedKernels mapped = map_kernels(function, context);
 

@@ -69,11 +69,30 @@ class OperandPreparer : public ir::Rewriter {
     return indices.size() == kGridDimensions ? Values{indices[0], index} : Values{index};
   }
 
+  bool is_under_condition(const Op* op) const {
+    return op != nullptr && op->parent->parent != nullptr &&
+           op->parent->parent->kind == OpKind::branch &&
+           op->parent->parent->parent == reduction_->body;
+  }
+
+  /// Whether a read may run for all terms, and not only for those that pass a condition.
+  bool can_run_for_all(const Op& read) const {
+    const auto is_inside = [](const Value* subscript, const Value* extent) {
+      ir::Facts facts;
+      return subscript->is_index() && facts.proves_nonnegative(subscript->form) &&
+             facts.proves_nonnegative(extent->form - subscript->form - 1);
+    };
+    return read.parent == reduction_->body ||
+           (is_under_condition(&read) && read.guard == nullptr &&
+            std::ranges::equal(read.subscripts(), read.operands[0]->shape, is_inside));
+  }
+
   /// Computes one of the reduction's values where its indices have been mapped anew.
   Value* recompute(Value* value) {
     const ir::OpSet needed = ir::slice({value}, *kernel_->body);
     visit_only(*kernel_->body, needed);
     visit_only(*reduction_->body, needed);
+    if (is_under_condition(value->op)) visit(*value->op);
     return mapped(value);
   }
 
@@ -167,7 +186,7 @@ class OperandPreparer : public ir::Rewriter {
 
   /// The index, of the rows or the columns, of a read that follows the terms and just one of them.
   Value* side_of(const Access& access, KernelAccesses& accesses) const {
-    if (access.op->parent != reduction_->body || access.is_write() ||
+    if (access.is_write() || !can_run_for_all(*access.op) ||
         !accesses.varies(access, term_index()))
       return nullptr;
     const bool is_of_row = accesses.dependents_of(row_index()).contains(access.op->result());
