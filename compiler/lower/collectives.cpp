@@ -198,10 +198,11 @@ void KernelWriter::go_through_terms(const Op& reduction, Expr start, Expr end,
   const Expr step = code_.name_constant(constant_name("Step", index), spread.tile());
   // A later reduction may need the kept terms of every step.
   const bool may_skip = !takes_stretches && plan_.kept.terms.empty();
-  const std::pair steps = may_skip ? steps_that_count(reduction, start, end) : std::pair(start, end);
+  const std::pair steps =
+      may_skip ? steps_that_count(reduction, start, end) : std::pair(start, end);
   with_subtotals(reduction, mapping_.lanes, totals, [&](const AfterStep& after_step) {
-    code_.count(hint_for(index) + (spread.tile() > 1 ? "_tile" : ""), steps.first, steps.second, step, 0,
-                [&](const Expr& origin) {
+    code_.count(hint_for(index) + (spread.tile() > 1 ? "_tile" : ""), steps.first, steps.second,
+                step, 0, [&](const Expr& origin) {
                   take_step(origin);
                   after_step(origin);
                 });
@@ -221,7 +222,8 @@ std::vector<plan::TermLimit> KernelWriter::limits_of(const Op& reduction) const 
   return limits;
 }
 
-/// The range without those steps at its ends in which the mask drops every term of the block's tile.
+/// The range without those steps at its ends in which the mask drops every term of the block's
+/// tile.
 std::pair<Expr, Expr> KernelWriter::steps_that_count(const Op& reduction, const Expr& start,
                                                      const Expr& end) {
   const Value* index = reduction.body->indices[0];
@@ -309,13 +311,15 @@ void KernelWriter::take_terms(const Op& reduction, const Axis& terms,
   if (can_overrun(reduction, ops)) {
     for (Axis& axis : axes) axis.has_whole_tiles = axis.has_whole_tiles || !axis.is_reduced;
   }
-  for_each_item({axes, ops, [&] {
+  for_each_item({axes, ops,
+                 [&] {
                    for (const PerItem& kept : to_keep)
                      code_.assign(current_item(kept), code_[kept.value]);
                    Exprs own;
                    for (const PerItem& total : totals) own.push_back(current_item(total));
                    element_.accumulate(reduction, own, code_[body.yields]);
-                 }, limits_of(reduction)});
+                 },
+                 limits_of(reduction)});
 }
 
 /// The loop over terms is outermost, unless it moves them in runs.

@@ -140,8 +140,8 @@ Expr KernelWriter::are_inside(const Pass& pass, const std::vector<Reach>& reache
     const Expr is_below = extent == nullptr
                               ? truth(true)
                               : less(Code::evaluate(extreme(true), first_of), code_[extent]);
-    holds =
-        both(holds, both(less_equal(number(0), Code::evaluate(extreme(false), first_of)), is_below));
+    holds = both(holds,
+                 both(less_equal(number(0), Code::evaluate(extreme(false), first_of)), is_below));
   }
   return holds;
 }

@@ -149,8 +149,8 @@ void KernelWriter::fill_stages(const Op* reduction, const std::vector<Axis>& axe
   if (is_unsettled) barrier();
 }
 
-/// The least or greatest value of a form, over the whole tile or only its real part. The tile is the
-/// block's for shared memory, and else the thread's.
+/// The least or greatest value of a form, over the whole tile or only its real part. The tile is
+/// the block's for shared memory, and else the thread's.
 Expr KernelWriter::extreme_of(const ir::Affine& base, ir::Space space,
                               const std::vector<Axis>& axes, bool greatest, bool is_clipped) const {
   const bool is_shared = space == ir::Space::shared;
@@ -169,8 +169,9 @@ Expr KernelWriter::extreme_of(const ir::Affine& base, ir::Space space,
 void KernelWriter::locate_box(const plan::Stage& stage, const std::vector<Axis>& axes) {
   Exprs& origins = tiles_[&stage].origins = {};
   for (const plan::Window& window : stage.windows) {
-    origins.push_back(code_.name(fmt::format("{}_origin{}", hint_for(stage.array), origins.size()),
-                                 extreme_of(window.base + window.low, stage.space, axes, false, false)));
+    origins.push_back(
+        code_.name(fmt::format("{}_origin{}", hint_for(stage.array), origins.size()),
+                   extreme_of(window.base + window.low, stage.space, axes, false, false)));
   }
 }
 

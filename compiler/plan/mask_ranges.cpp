@@ -89,7 +89,8 @@ std::optional<Bounds> ragged_bounds(const Op& op, const Op& kernel) {
     return std::nullopt;
   const Bounds bounds{split_bound(range.start, Primitive::max, kernel),
                       split_bound(range.end, Primitive::min, kernel)};
-  if (bounds.starts.empty() || bounds.ends.empty() || !is_wide(bounds) || !has_two_sides(op, kernel))
+  if (bounds.starts.empty() || bounds.ends.empty() || !is_wide(bounds) ||
+      !has_two_sides(op, kernel))
     return std::nullopt;
   return bounds;
 }

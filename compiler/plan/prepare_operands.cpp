@@ -186,8 +186,7 @@ class OperandPreparer : public ir::Rewriter {
 
   /// The index, of the rows or the columns, of a read that follows the terms and just one of them.
   Value* side_of(const Access& access, KernelAccesses& accesses) const {
-    if (access.is_write() || !can_run_for_all(*access.op) ||
-        !accesses.varies(access, term_index()))
+    if (access.is_write() || !can_run_for_all(*access.op) || !accesses.varies(access, term_index()))
       return nullptr;
     const bool is_of_row = accesses.dependents_of(row_index()).contains(access.op->result());
     if (is_of_row == accesses.dependents_of(column_index()).contains(access.op->result()))

@@ -114,22 +114,61 @@ def _result_shape(draft: Draft, form: Form) -> Shape:
     return _new_shape(draft, form.batch + form.rows + form.columns)
 
 
+def _reduced(domain: reductions.Domain, left: Expr, right: Expr, kind: Kind) -> Expr:
+    if domain.scope.draft.chance(0.3):
+        return reductions.sum_of(domain, operations.arithmetic("*", left, right, exact=True), kind)
+    return reductions.reduce_pairs(domain, left, right, kind, "contraction by")
+
+
 def contraction(draft: Draft) -> list[Step]:
     draft.note("pipeline: contraction")
     form = draft.weighted(FORMS)
 
     def produce(scope: Scope, kind: Kind) -> Expr:
-        domain, left, right = _operands(scope, form, kind)
-        if draft.chance(0.3):
-            product = operations.arithmetic("*", left, right, exact=True)
-            return reductions.sum_of(domain, product, kind)
-        return reductions.reduce_pairs(domain, left, right, kind, "contraction by")
+        return _reduced(*_operands(scope, form, kind), kind)
 
     step = definition(draft, _result_shape(draft, form), produce, draft.number_kind(), "reduction")
     name = step.defines[0]
     draft.leave_unscheduled(name, chance=0.6)
     if len(form.rows) > 1:
         draft.index_names[name] = ["row", "column"][: len(form.columns)]
+    return [step]
+
+
+def _bounded_by_results(scope: Scope, term: Index) -> Code:
+    """A part of the terms that follows the rows or columns, as a range or as a filter."""
+    draft = scope.draft
+
+    def line() -> str:
+        index, offset = draft.pick(scope.indices[-3:]).name, draft.pick([0, 0, 1, 5, 20, 40])
+        slopes = [f"{index} + {offset}", f"{index} - {offset}", f"2 * {index} + {offset}"]
+        return draft.pick([*slopes, f"{term.extent} - {index}"])
+
+    start_count, end_count = draft.pick([(0, 1), (0, 1), (1, 0), (1, 1), (0, 2), (2, 1)])
+    starts, ends = [line() for _ in range(start_count)], [line() for _ in range(end_count)]
+    if draft.chance(0.3):
+        draft.note("contraction: bounds as a filter")
+        tests = [f"{term.name} >= {start}" for start in starts]
+        tests += [f"{term.name} {draft.pick(['<', '<='])} {end}" for end in ends]
+        return code(f"{ranges([term])} if {' && '.join(tests)}")
+    draft.note("contraction: bounds as a range")
+    start = f"max(0, {', '.join(starts)})" if starts else "0"
+    end = f"min({term.extent}, {', '.join(ends)})" if ends else term.extent
+    return code(f"{term.name} in {start}..{end}")
+
+
+def triangular_product(draft: Draft) -> list[Step]:
+    """Also bands, and other parts of the terms that straight lines bound."""
+    draft.note("pipeline: triangular product")
+    form = draft.weighted({form: share for form, share in FORMS.items() if len(form.terms) == 1})
+
+    def produce(scope: Scope, kind: Kind) -> Expr:
+        domain, left, right = _operands(scope, form, kind)
+        clauses = _bounded_by_results(scope, domain.indices[0])
+        return _reduced(replace(domain, clauses=clauses, may_be_empty=True), left, right, kind)
+
+    step = definition(draft, _result_shape(draft, form), produce, draft.number_kind(), "reduction")
+    draft.leave_unscheduled(step.defines[0], chance=0.6)
     return [step]
 
 

@@ -77,6 +77,7 @@ PIPELINES: dict[Callable[[Draft], list[Step]], float] = {
     contractions.contraction: 7,
     contractions.tensor_product: 5,
     contractions.respelt_product: 3,
+    contractions.triangular_product: 4,
     contractions.reduced_product: 3,
     contractions.column_search: 5,
     staggered.staggered_loop: 7,

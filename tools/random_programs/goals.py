@@ -14,7 +14,7 @@ _CONSTRUCTS = {
     "cast": "explicit; implicit bool to number; implicit integer to float; "
     "to bool; to float; to integer",
     "contraction": "computed operand; gathered operand; sliding operand; min of sums; "
-    "sum of products; "
+    "sum of products; bounds as a range; bounds as a filter; "
     + "; ".join([*(form.name for form in contractions.FORMS), *contractions.RESPELLINGS]),
     "contraction by": "; ".join(name for name in reductions.REDUCER_NAMES if name != "any, all"),
     "control": "a value for each iteration; break; else if; for; if; swap; "
@@ -45,7 +45,7 @@ _CONSTRUCTS = {
     "rows that are read again; time loop; two stencils; "
     "permutation of short axes; long window; a batch of images; a reduction of a contraction; "
     "a search among columns; staggered time loop; dense histogram; a histogram for each row; "
-    "a histogram for each image",
+    "a histogram for each image; triangular product",
     "rank": "; ".join(map(str, range(9))),
     "read": "border at any position; broadcast; empty array; flattened; gather; guarded; "
     "lookup table; modular; one position; plain; repeated; reversed; shifted; strided; transposed",

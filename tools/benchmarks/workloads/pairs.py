@@ -158,6 +158,14 @@ def thin(name: str, m: int, k: int, n: int) -> Workload:
     return replace(workload, entry="", example="matmul")
 
 
+def triangular(n: int) -> Workload:
+    """PyTorch has no triangular product, so the peer multiplies the zeros too."""
+    workload = product("triangular", 0, {"m": n, "n": n}, a="m m", b="m n")
+    return replace(
+        workload, inputs=lambda random: {"a": random.normal(n, n).tril(), "b": random.normal(n, n)}
+    )
+
+
 def nearest_in(dim: int, n: int) -> Workload:
     """With rows too long for registers. The peer multiplies matrices, which is half the work."""
     return replace(
@@ -216,6 +224,7 @@ OTHER_SHAPES = [
     thin("4_rows", 4, 16384, 16384),
     thin("16_rows", 16, 16384, 16384),
     thin("tall", 2**22, 64, 8),
+    triangular(4096),
     nearest_in(128, 2**19),
     best_match("best_of_few", 2**17, 4096),
     best_match("best_of_many", 512, 2**19),
