@@ -5,7 +5,8 @@
 namespace heddle::emit {
 namespace {
 
-/// A header, and how the names that it declares start. One without any is always needed.
+/// A header, and how the names that kernels call in it start. One without any is always needed.
+/// Every such name is listed, since a call may outlast those that usually come with it.
 struct Header {
   std::string_view name;
   std::vector<std::string_view> prefixes;
@@ -13,7 +14,7 @@ struct Header {
 
 const std::vector<Header>& all_headers() {
   static const std::vector<Header> kHeaders = {
-      {"async_copy", {"copy_async"}},
+      {"async_copy", {"copy_async", "commit_copies", "wait_for_copies"}},
       {"atomic", {"atomic_"}},
       {"border", {"inside", "clamp_index", "wrap_index", "mirror_index", "reflect_index"}},
       {"combine", {"combine_threads", "Arg"}},
@@ -22,9 +23,9 @@ const std::vector<Header>& all_headers() {
       {"product", {"tensor_product"}},
       {"run", {"load_run", "store_run", "are_aligned"}},
       {"scalar", {}},
-      {"scan", {"scan_tile"}},
+      {"scan", {"scan_tile", "scanned"}},
       {"shared", {"dynamic_shared"}},
-      {"stream", {"store_cells"}},
+      {"stream", {"choose", "fetch_rows", "grow_older", "share_", "store_cells"}},
       {"texture", {"fetch", "sample_filtered"}}};
   return kHeaders;
 }
