@@ -72,11 +72,24 @@ bool has_two_sides(const Op& reduction, const Op& kernel) {
   return has_row_side && has_column_side;
 }
 
-/// A narrow band would leave most of a tile's terms masked.
-bool is_wide(const Bounds& bounds) {
+/// By how many terms a range moves as a whole from one point of the kernel to the next.
+ir::Wide drift_of(const Affine& start, const Affine& end, const Op& kernel) {
+  ir::Wide drift = 0;
+  for (const Value* index : kernel.body->indices) {
+    const ir::Wide least = std::min(start.coefficient_of(index), end.coefficient_of(index));
+    const ir::Wide most = std::max(start.coefficient_of(index), end.coefficient_of(index));
+    drift = std::max({drift, least, -most});
+  }
+  return drift;
+}
+
+/// A narrow band would leave most of a tile's terms masked. A steep one must be known to be wider.
+bool is_wide(const Bounds& bounds, const Op& kernel) {
   return std::ranges::all_of(bounds.starts, [&](const Affine& start) {
     return std::ranges::all_of(bounds.ends, [&](const Affine& end) {
-      return (end - start).interval().most >= kFewestTerms;
+      const ir::Interval width = (end - start).interval();
+      const ir::Wide drift = drift_of(start, end, kernel);
+      return drift > 1 ? width.least >= drift * kFewestTerms : width.most >= kFewestTerms;
     });
   });
 }
@@ -89,7 +102,7 @@ std::optional<Bounds> ragged_bounds(const Op& op, const Op& kernel) {
     return std::nullopt;
   const Bounds bounds{split_bound(range.start, Primitive::max, kernel),
                       split_bound(range.end, Primitive::min, kernel)};
-  if (bounds.starts.empty() || bounds.ends.empty() || !is_wide(bounds) ||
+  if (bounds.starts.empty() || bounds.ends.empty() || !is_wide(bounds, kernel) ||
       !has_two_sides(op, kernel))
     return std::nullopt;
   return bounds;
