@@ -100,8 +100,8 @@ std::optional<Bounds> ragged_bounds(const Op& op, const Op& kernel) {
   const ir::Range& range = op.body->indices[0]->range;
   if (!is_defined_in(range.start, *kernel.body) && !is_defined_in(range.end, *kernel.body))
     return std::nullopt;
-  const Bounds bounds{split_bound(range.start, Primitive::max, kernel),
-                      split_bound(range.end, Primitive::min, kernel)};
+  Bounds bounds{split_bound(range.start, Primitive::max, kernel),
+                split_bound(range.end, Primitive::min, kernel)};
   if (bounds.starts.empty() || bounds.ends.empty() || !is_wide(bounds, kernel) ||
       !has_two_sides(op, kernel))
     return std::nullopt;
@@ -166,7 +166,7 @@ class RangeMasker : public ir::Rewriter {
   }
 
   Values mask(const Op& reduction, const Masked& masked) {
-    const Values identities = mapped(reduction.operands);
+    Values identities = mapped(reduction.operands);
     const auto terms = [&](const Values& at) {
       Value* counts = build().boolean(true);
       for (const Affine& start : masked.bounds.starts) {
