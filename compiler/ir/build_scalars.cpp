@@ -132,7 +132,7 @@ Value* Builder::simplify(Primitive primitive, const Values& operands) {
     const std::optional<bool> outcome = facts_.decide(primitive, a->form, b->form);
     return outcome ? boolean(*outcome) : nullptr;
   }
-  if (primitive == Primitive::min || primitive == Primitive::max) {
+  if (is_extremum(primitive)) {
     const bool wants_less = primitive == Primitive::min;
     if (facts_.proves_nonnegative(b->form - a->form)) return wants_less ? a : b;
     if (facts_.proves_nonnegative(a->form - b->form)) return wants_less ? b : a;

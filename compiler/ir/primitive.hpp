@@ -35,6 +35,7 @@ DType result_type(Primitive primitive, DType operand);
 constexpr bool is_comparison(Primitive p) {
   return p >= Primitive::equal && p <= Primitive::greater_equal;
 }
+constexpr bool is_extremum(Primitive p) { return p == Primitive::min || p == Primitive::max; }
 constexpr bool is_shift(Primitive p) {
   return p == Primitive::shift_left || p == Primitive::shift_right;
 }

@@ -233,10 +233,19 @@ Expr convert(const Expr& value, DType to) {
                                 to == DType::i64 && value->operands[0]->type == DType::u32 &&
                                 value->operands[0]->interval.fits(from);
   if (is_index_widened) return convert(value->operands[0], to);
-  const Expr cast = make({.kind = Node::Kind::cast, .type = to, .operands = {value}});
+  // The header's cast keeps the arithmetic around it from being narrowed to 16 bits.
+  const bool is_guarded =
+      is_integer(from) && is_integer(to) && (size_of(from) == 2 || size_of(to) == 2);
+  const Expr cast = is_guarded ? call("heddle::convert", to, {value}, {type_argument(to)})
+                               : make({.kind = Node::Kind::cast, .type = to, .operands = {value}});
   return !is_float(from) && !is_float(to) && value->interval.fits(to)
              ? within(cast, value->interval)
              : cast;
+}
+
+Expr opaque(const Expr& value) {
+  if (is_number(value) || !is_integer(value->type)) return value;
+  return within(call("heddle::opaque", value->type, {value}), value->interval);
 }
 
 Expr apply(Primitive primitive, DType type, const Exprs& operands) {

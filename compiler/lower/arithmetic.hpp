@@ -16,6 +16,8 @@ DType index_type(const ir::Interval& interval);
 
 /// The language's cast.
 Expr convert(const Expr& value, DType to);
+/// The same value. If it is an integer, the CUDA compiler cannot tell how it was computed.
+Expr opaque(const Expr& value);
 /// `type` is the language's type of the operands.
 Expr apply(ir::Primitive primitive, DType type, const Exprs& operands);
 /// The approximate intrinsic for an operation on `f32`, or null if it has none.

@@ -127,10 +127,7 @@ void ElementCode::lower_by_kind(const Op& op) {
   if (assumed.contains(&op))
     return code_.bind(op.result(), op.kind == OpKind::border ? code_[op.operands[0]] : truth(true));
   switch (op.kind) {
-    case OpKind::primitive: {
-      const Expr fast = op.math.is_fast ? approximate(op.primitive, code_[op.operands]) : nullptr;
-      return code_.define(op.result(), fast ? fast : lower_scalar(op, code_));
-    }
+    case OpKind::primitive: return code_.define(op.result(), lower_primitive(op));
     case OpKind::pick: return code_.define(op.result(), lower_scalar(op, code_));
     case OpKind::border:
     case OpKind::inside: return lower_bounds(op);
@@ -153,8 +150,25 @@ void ElementCode::lower_by_kind(const Op& op) {
   }
 }
 
+Expr ElementCode::lower_primitive(const Op& op) {
+  if (lowered_.unsafe_extrema.contains(&op)) return lower_unsafe_extremum(op);
+  const Expr fast = op.math.is_fast ? approximate(op.primitive, code_[op.operands]) : nullptr;
+  return fast ? fast : lower_scalar(op, code_);
+}
+
+/// Hiding the result of `min` or `max`, and not its operands, lets an addition join it.
+Expr ElementCode::lower_unsafe_extremum(const Op& op) {
+  Exprs operands = code_[op.operands];
+  if (op.kind == OpKind::border) return resolve_border(op.border, opaque(operands[0]), operands[1]);
+  if (!is_comparison(op.primitive)) return opaque(lower_scalar(op, code_));
+  Expr& side = operands[operands[0]->kind == Node::Kind::constant ? 1 : 0];
+  side = opaque(side);
+  return apply(op.primitive, operand_type(op), operands);
+}
+
 void ElementCode::lower_bounds(const Op& op) {
-  const Expr plain = lower_scalar(op, code_);
+  const Expr plain =
+      lowered_.unsafe_extrema.contains(&op) ? lower_unsafe_extremum(op) : lower_scalar(op, code_);
   if (op.site == 0 || is_constant(plain, 1)) return code_.define(op.result(), plain);
   code_.define(op.result(),
                call("heddle::check_index", DType::boolean,
@@ -208,8 +222,10 @@ void ElementCode::accumulate(const Op& reduction, const Exprs& totals, const Exp
     if (combiner.kind == ir::Combiner::Kind::custom) {
       combine_custom(combiner, own, next);
     } else if (combiner.width == 1) {
-      code_.assign(own[0], apply(primitive_of(combiner.kind), reduction.results[first]->type,
-                                 {own[0], next[0]}));
+      const ir::Primitive step = primitive_of(combiner.kind);
+      const Expr total = apply(step, reduction.results[first]->type, {own[0], next[0]});
+      const bool is_unsafe = is_extremum(step) && lowered_.unsafe_extrema.contains(&reduction);
+      code_.assign(own[0], is_unsafe ? opaque(total) : total);
     } else {
       code_.evaluate(
           call(functor_name(combiner.kind) + "::next", DType::boolean,
@@ -331,6 +347,7 @@ void ElementCode::lower_write(const Op& op) {
         scatter.mode == ir::WriteMode::min ? ir::Primitive::min : ir::Primitive::max;
     value = apply(scatter.mode == ir::WriteMode::add ? ir::Primitive::add : extremum, type,
                   {convert(element, type), convert(value, type)});
+    if (scatter.mode != ir::WriteMode::add) value = opaque(value);
   }
   code_.assign(element, value);
 }
@@ -400,16 +417,17 @@ void ElementCode::lower_assertion(const Op& op) {
   code_.evaluate(call("heddle::check", DType::boolean, arguments));
 }
 
+/// Integers go in and out opaque, since the function may take their `min` or `max`.
 void ElementCode::lower_external(const Op& op) {
-  const std::string& name = externals_.at(op.number).name;
+  const std::string& name = lowered_.plan->function.externals.at(op.number).name;
   Exprs arguments;
   for (const Value* operand : op.operands)
-    arguments.push_back(convert(code_[operand], operand->type));
+    arguments.push_back(opaque(convert(code_[operand], operand->type)));
   if (op.results.size() == 1)
-    return code_.define(op.result(), call(name, op.result()->type, arguments));
+    return code_.define(op.result(), opaque(call(name, op.result()->type, arguments)));
   for (const Value* result : op.results) {
     arguments.push_back(code_.declare_state(result));
-    code_.bind(result, arguments.back());
+    code_.bind(result, opaque(arguments.back()));
   }
   code_.evaluate(call(name, DType::boolean, arguments));
 }

@@ -5,6 +5,7 @@
 
 #include "ir/last_uses.hpp"
 #include "lower/code.hpp"
+#include "lower/lowered.hpp"
 
 namespace heddle::lower {
 
@@ -36,16 +37,16 @@ struct Faults {
 class ElementCode {
  public:
   ElementCode(Code& code, Memory& memory, const ir::LastUses& last_uses, Faults faults,
-              const std::vector<ir::External>& externals)
+              const Lowered& lowered)
       : code_(code),
         memory_(memory),
         last_uses_(last_uses),
         faults_(std::move(faults)),
-        externals_(externals) {}
+        lowered_(lowered) {}
 
   /// The same, but through other memory.
   ElementCode(const ElementCode& other, Memory& memory)
-      : ElementCode(other.code_, memory, other.last_uses_, other.faults_, other.externals_) {}
+      : ElementCode(other.code_, memory, other.last_uses_, other.faults_, other.lowered_) {}
 
   /// The borders that change nothing, and the tests that hold, in the code being written.
   ir::OpSet assumed;
@@ -61,6 +62,8 @@ class ElementCode {
   void lower_by_kind(const ir::Op& op);
   void lower_block(const ir::Block& block);
   void for_each_point(const ir::Op& op, std::size_t axis, const Code::Action& body);
+  Expr lower_primitive(const ir::Op& op);
+  Expr lower_unsafe_extremum(const ir::Op& op);
   void lower_bounds(const ir::Op& op);
   void lower_read(const ir::Op& op);
   void lower_reduce(const ir::Op& op);
@@ -85,7 +88,7 @@ class ElementCode {
   Memory& memory_;
   const ir::LastUses& last_uses_;
   Faults faults_;
-  const std::vector<ir::External>& externals_;
+  const Lowered& lowered_;
   /// The variables of the open loops and local scatters.
   std::map<const ir::Op*, Exprs> storage_;
 };

@@ -65,7 +65,7 @@ KernelWriter::KernelWriter(const plan::Kernel& plan, const Lowered& lowered,
       accesses_(op_),
       kernel_{.plan = &plan},
       faults_(faults_of(op_, lowered)),
-      element_(code_, *this, last_uses, faults_, lowered.plan->function.externals) {
+      element_(code_, *this, last_uses, faults_, lowered) {
   code_.location = op_.location;
 }
 

@@ -264,7 +264,7 @@ Operation check_operation(Primitive primitive, std::string_view name, Location l
   if (!keeps_type) {
     return {{.element = ir::result_type(primitive, computed_in), .rank = common.rank}, computed_in};
   }
-  if (primitive == Primitive::min || primitive == Primitive::max) {
+  if (is_extremum(primitive)) {
     common.element = shared_storage_type(operands).value_or(computed_in);
   }
   if (primitive == Primitive::div && !is_float(computed_in)) common.is_quotient = true;

@@ -16,7 +16,7 @@ from . import (
     spellings,
 )
 from .draft import MOST_WORK, Kind, Scope
-from .dtypes import BOOL, I32, I64
+from .dtypes import BOOL, I16, I32, I64
 from .facts import Facts
 from .source import Expr, declaration, expr
 
@@ -133,6 +133,25 @@ def _extreme(scope: Scope, kind: Kind) -> Expr:
     return operations.extreme(scope.draft.pick(["min", "max"]), scope.draw(kind), scope.draw(kind))
 
 
+def _negated_extremes(scope: Scope, kind: Kind) -> Expr:
+    """A chain of extrema with negated operands, which a GPU's assembler is apt to get wrong."""
+    draft = scope.draft
+    draft.note("operator: extrema of negations")
+    name, order = draft.pick([("min", "<"), ("max", ">")])
+    dtype = draft.pick([I32, I32, I16, draft.dtype(kind)])
+    terms = [operations.cast(_leaf(scope, kind), dtype) for _ in range(3)]
+    best, *others = (
+        operations.cast(operations.negated(term), dtype) if draft.chance(0.6) else term
+        for term in terms
+    )
+    for other in others:
+        called = operations.extreme(name, best, other)
+        a, b = draft.numbered("v"), draft.numbered("v")
+        choice = f"{{ let {a} = $; let {b} = $; {a} {order} {b} ? {a} : {b} }}"
+        best = called if draft.chance(0.6) else expr(called.facts, choice, best, other)
+    return best
+
+
 def _selection(scope: Scope, kind: Kind) -> Expr:
     scope.draft.note("operator: ?:")
     return operations.selected(scope.draw(Kind.BOOL), scope.draw(kind), scope.draw(kind))
@@ -204,7 +223,13 @@ _FLOATS: dict[Production, float] = {
 }
 PRODUCTIONS: dict[Kind, dict[Production, float]] = {
     Kind.BOOL: {**_SHARED, _comparison: 14, _logic: 3},
-    Kind.INTEGER: {**_NUMBERS, _integer_operator: 3, _bits: 1.5, spellings.unbracketed: 0.3},
+    Kind.INTEGER: {
+        **_NUMBERS,
+        _integer_operator: 3,
+        _bits: 1.5,
+        _negated_extremes: 1,
+        spellings.unbracketed: 0.3,
+    },
     Kind.EXACT: _FLOATS,
     Kind.REAL: {
         **_FLOATS,

@@ -1,6 +1,7 @@
 // The built-in reductions' steps. Each updates its left operands in place.
 #pragma once
 
+#include "heddle/device/opaque.cuh"
 #include "heddle/device/scalar.cuh"
 
 namespace heddle {
@@ -22,14 +23,14 @@ struct Product {
 struct Min {
   template <class T>
   __device__ __forceinline__ void operator()(T& left, T right) const {
-    left = min(left, right);
+    left = opaque(min(left, right));
   }
 };
 
 struct Max {
   template <class T>
   __device__ __forceinline__ void operator()(T& left, T right) const {
-    left = max(left, right);
+    left = opaque(max(left, right));
   }
 };
 
@@ -70,7 +71,7 @@ struct ArgBest {
  private:
   template <class T>
   static __device__ __forceinline__ bool beats(T a, T b) {
-    return !(Greatest ? a <= b : a >= b) && !is_nan(b);
+    return !(Greatest ? opaque(a) <= b : opaque(a) >= b) && !is_nan(b);
   }
 };
 

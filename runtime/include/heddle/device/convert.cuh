@@ -1,6 +1,7 @@
 // The language's casts. The device uses its conversion instructions, and the host the same rules.
 #pragma once
 
+#include "heddle/device/opaque.cuh"
 #include "heddle/device/types.cuh"
 
 namespace heddle {
@@ -148,6 +149,10 @@ __host__ __device__ __forceinline__ T convert(From x) {
     return detail::to_bf16(detail::round_to_odd(x));
   } else if constexpr (kIsFloat<From> && !kIsFloat<T> && !kSame<T, bool>) {
     return detail::to_integer<T>(x);
+  } else if constexpr (!kIsFloat<T> && sizeof(From) == 2) {
+    return T(opaque(i32(x)));
+  } else if constexpr (sizeof(T) == 2) {
+    return T(opaque(detail::Unsigned<From>(x)));
   } else {
     return T(x);
   }

@@ -15,7 +15,7 @@ namespace detail {
 #ifndef HEDDLE_SIMULATOR
 /// Hides how a coordinate, which is never negative, was computed. The assembler of CUDA 13.0 turns
 /// `7 - i` into an offset of 7 from `-i`, and negates that integer as if it were a float.
-__device__ __forceinline__ int opaque(int coordinate) {
+__device__ __forceinline__ int plain_coordinate(int coordinate) {
   asm("max.s32 %0, %0, 0;" : "+r"(coordinate));
   return coordinate;
 }
@@ -32,15 +32,16 @@ __device__ __forceinline__ u32 texel_bits(Texture texture, int x, int y, int z) 
   if constexpr (Rank == 1) {
     asm("tex.1d.v4.u32.s32 {%0, %1, %2, %3}, [%4, {%5}];"
         : "=r"(texel[0]), "=r"(texel[1]), "=r"(texel[2]), "=r"(texel[3])
-        : "l"(texture), "r"(opaque(x)));
+        : "l"(texture), "r"(plain_coordinate(x)));
   } else if constexpr (Rank == 2) {
     asm("tex.2d.v4.u32.s32 {%0, %1, %2, %3}, [%4, {%5, %6}];"
         : "=r"(texel[0]), "=r"(texel[1]), "=r"(texel[2]), "=r"(texel[3])
-        : "l"(texture), "r"(opaque(x)), "r"(opaque(y)));
+        : "l"(texture), "r"(plain_coordinate(x)), "r"(plain_coordinate(y)));
   } else {
     asm("tex.3d.v4.u32.s32 {%0, %1, %2, %3}, [%4, {%5, %6, %7, %7}];"
         : "=r"(texel[0]), "=r"(texel[1]), "=r"(texel[2]), "=r"(texel[3])
-        : "l"(texture), "r"(opaque(x)), "r"(opaque(y)), "r"(opaque(z)));
+        : "l"(texture), "r"(plain_coordinate(x)), "r"(plain_coordinate(y)),
+          "r"(plain_coordinate(z)));
   }
   return texel[0];
 #endif
