@@ -235,10 +235,11 @@ std::pair<Expr, Expr> KernelWriter::steps_that_count(const Op& reduction, const 
     };
     const ir::Affine rest = limit.room.substitute(index, {});
     if (limit.room.coefficient_of(index) < 0) {
-      last = smaller(last == end ? end : opaque(last), over_tile(rest + 1, true));
+      // A limit may be a negation, and several make a chain of extrema.
+      last = smaller(last, opaque(over_tile(rest + 1, true)));
     } else if (plan::is_far_from_wrapping(index->range.start->form)) {
       const Expr before = sub(over_tile(rest * -1, false), start);
-      skipped = apply(ir::Primitive::max, DType::i64, {before, opaque(skipped)});
+      skipped = apply(ir::Primitive::max, DType::i64, {opaque(before), skipped});
     }
   }
   // Whole steps keep the stages aligned.

@@ -67,10 +67,7 @@ std::string functor_name(ir::Combiner::Kind kind) {
   return "heddle::" + std::string(kNames.at(static_cast<std::size_t>(kind)));
 }
 
-}  // namespace
-
-Expr lower_scalar(const Op& op, Code& code) {
-  const Exprs operands = code[op.operands];
+Expr scalar_from(const Op& op, const Exprs& operands, Code& code) {
   if (op.kind == OpKind::border) return resolve_border(op.border, operands[0], operands[1]);
   if (op.kind == OpKind::inside) return is_inside(operands[0], operands[1]);
   const Value* result = op.result();
@@ -87,6 +84,10 @@ Expr lower_scalar(const Op& op, Code& code) {
   if (!op.is(ir::Primitive::cast)) return apply(op.primitive, operand_type(op), operands);
   return convert(operands[0], is_float(operands[0]->type) ? result->type : type);
 }
+
+}  // namespace
+
+Expr lower_scalar(const Op& op, Code& code) { return scalar_from(op, code[op.operands], code); }
 
 ir::Wide most_elements(const Value* array) {
   ir::Wide most = 1;
@@ -127,7 +128,10 @@ void ElementCode::lower_by_kind(const Op& op) {
   if (assumed.contains(&op))
     return code_.bind(op.result(), op.kind == OpKind::border ? code_[op.operands[0]] : truth(true));
   switch (op.kind) {
-    case OpKind::primitive: return code_.define(op.result(), lower_primitive(op));
+    case OpKind::primitive: {
+      const Expr fast = op.math.is_fast ? approximate(op.primitive, code_[op.operands]) : nullptr;
+      return code_.define(op.result(), fast ? fast : scalar_from(op, operands_of(op), code_));
+    }
     case OpKind::pick: return code_.define(op.result(), lower_scalar(op, code_));
     case OpKind::border:
     case OpKind::inside: return lower_bounds(op);
@@ -150,25 +154,15 @@ void ElementCode::lower_by_kind(const Op& op) {
   }
 }
 
-Expr ElementCode::lower_primitive(const Op& op) {
-  if (lowered_.unsafe_extrema.contains(&op)) return lower_unsafe_extremum(op);
-  const Expr fast = op.math.is_fast ? approximate(op.primitive, code_[op.operands]) : nullptr;
-  return fast ? fast : lower_scalar(op, code_);
-}
-
-/// Hiding the result of `min` or `max`, and not its operands, lets an addition join it.
-Expr ElementCode::lower_unsafe_extremum(const Op& op) {
-  Exprs operands = code_[op.operands];
-  if (op.kind == OpKind::border) return resolve_border(op.border, opaque(operands[0]), operands[1]);
-  if (!is_comparison(op.primitive)) return opaque(lower_scalar(op, code_));
-  Expr& side = operands[operands[0]->kind == Node::Kind::constant ? 1 : 0];
-  side = opaque(side);
-  return apply(op.primitive, operand_type(op), operands);
+Exprs ElementCode::operands_of(const Op& op) const {
+  Exprs operands;
+  for (const Value* operand : op.operands)
+    operands.push_back(extrema_.must_hide(op, operand) ? opaque(code_[operand]) : code_[operand]);
+  return operands;
 }
 
 void ElementCode::lower_bounds(const Op& op) {
-  const Expr plain =
-      lowered_.unsafe_extrema.contains(&op) ? lower_unsafe_extremum(op) : lower_scalar(op, code_);
+  const Expr plain = scalar_from(op, operands_of(op), code_);
   if (op.site == 0 || is_constant(plain, 1)) return code_.define(op.result(), plain);
   code_.define(op.result(),
                call("heddle::check_index", DType::boolean,
@@ -222,10 +216,8 @@ void ElementCode::accumulate(const Op& reduction, const Exprs& totals, const Exp
     if (combiner.kind == ir::Combiner::Kind::custom) {
       combine_custom(combiner, own, next);
     } else if (combiner.width == 1) {
-      const ir::Primitive step = primitive_of(combiner.kind);
-      const Expr total = apply(step, reduction.results[first]->type, {own[0], next[0]});
-      const bool is_unsafe = is_extremum(step) && lowered_.unsafe_extrema.contains(&reduction);
-      code_.assign(own[0], is_unsafe ? opaque(total) : total);
+      code_.assign(own[0],
+                   combined(reduction, first, primitive_of(combiner.kind), own[0], next[0]));
     } else {
       code_.evaluate(
           call(functor_name(combiner.kind) + "::next", DType::boolean,
@@ -233,6 +225,16 @@ void ElementCode::accumulate(const Op& reduction, const Exprs& totals, const Exp
     }
     first += combiner.width;
   }
+}
+
+/// One step of a built-in reduction's result number `at`.
+Expr ElementCode::combined(const Op& reduction, std::size_t at, ir::Primitive step, Expr total,
+                           Expr term) const {
+  if (is_extremum(step)) {
+    if (extrema_.may_be_negation(reduction.operands[at])) total = opaque(total);
+    if (extrema_.may_be_negation(reduction.body->yields[at])) term = opaque(term);
+  }
+  return apply(step, reduction.results[at]->type, {total, term});
 }
 
 void ElementCode::combine_custom(const ir::Combiner& combiner, const Exprs& totals,
@@ -345,9 +347,11 @@ void ElementCode::lower_write(const Op& op) {
     const DType type = size_of(stored) >= 4 ? stored : is_float(stored) ? DType::f32 : DType::i32;
     const auto extremum =
         scatter.mode == ir::WriteMode::min ? ir::Primitive::min : ir::Primitive::max;
-    value = apply(scatter.mode == ir::WriteMode::add ? ir::Primitive::add : extremum, type,
-                  {convert(element, type), convert(value, type)});
-    if (scatter.mode != ir::WriteMode::add) value = opaque(value);
+    const Expr old = convert(element, type);
+    const Expr update = convert(value, type);
+    value = scatter.mode == ir::WriteMode::add
+                ? apply(ir::Primitive::add, type, {old, update})
+                : apply(extremum, type, {opaque(old), opaque(update)});
   }
   code_.assign(element, value);
 }
@@ -417,17 +421,17 @@ void ElementCode::lower_assertion(const Op& op) {
   code_.evaluate(call("heddle::check", DType::boolean, arguments));
 }
 
-/// Integers go in and out opaque, since the function may take their `min` or `max`.
+/// Integers go in opaque, since the function may take their `min` or `max`.
 void ElementCode::lower_external(const Op& op) {
-  const std::string& name = lowered_.plan->function.externals.at(op.number).name;
+  const std::string& name = externals_.at(op.number).name;
   Exprs arguments;
   for (const Value* operand : op.operands)
     arguments.push_back(opaque(convert(code_[operand], operand->type)));
   if (op.results.size() == 1)
-    return code_.define(op.result(), opaque(call(name, op.result()->type, arguments)));
+    return code_.define(op.result(), call(name, op.result()->type, arguments));
   for (const Value* result : op.results) {
     arguments.push_back(code_.declare_state(result));
-    code_.bind(result, opaque(arguments.back()));
+    code_.bind(result, arguments.back());
   }
   code_.evaluate(call(name, DType::boolean, arguments));
 }

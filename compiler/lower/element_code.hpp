@@ -5,7 +5,7 @@
 
 #include "ir/last_uses.hpp"
 #include "lower/code.hpp"
-#include "lower/lowered.hpp"
+#include "lower/extrema.hpp"
 
 namespace heddle::lower {
 
@@ -36,17 +36,20 @@ struct Faults {
 /// Lowers the code that runs for one element in one thread.
 class ElementCode {
  public:
-  ElementCode(Code& code, Memory& memory, const ir::LastUses& last_uses, Faults faults,
-              const Lowered& lowered)
+  ElementCode(Code& code, Memory& memory, const ir::LastUses& last_uses,
+              const UnsafeExtrema& extrema, Faults faults,
+              const std::vector<ir::External>& externals)
       : code_(code),
         memory_(memory),
         last_uses_(last_uses),
+        extrema_(extrema),
         faults_(std::move(faults)),
-        lowered_(lowered) {}
+        externals_(externals) {}
 
   /// The same, but through other memory.
   ElementCode(const ElementCode& other, Memory& memory)
-      : ElementCode(other.code_, memory, other.last_uses_, other.faults_, other.lowered_) {}
+      : ElementCode(other.code_, memory, other.last_uses_, other.extrema_, other.faults_,
+                    other.externals_) {}
 
   /// The borders that change nothing, and the tests that hold, in the code being written.
   ir::OpSet assumed;
@@ -62,8 +65,6 @@ class ElementCode {
   void lower_by_kind(const ir::Op& op);
   void lower_block(const ir::Block& block);
   void for_each_point(const ir::Op& op, std::size_t axis, const Code::Action& body);
-  Expr lower_primitive(const ir::Op& op);
-  Expr lower_unsafe_extremum(const ir::Op& op);
   void lower_bounds(const ir::Op& op);
   void lower_read(const ir::Op& op);
   void lower_reduce(const ir::Op& op);
@@ -77,6 +78,9 @@ class ElementCode {
   void lower_external(const ir::Op& op);
   void combine_custom(const ir::Combiner& combiner, const Exprs& totals, const Exprs& terms);
 
+  Exprs operands_of(const ir::Op& op) const;
+  Expr combined(const ir::Op& reduction, std::size_t at, ir::Primitive step, Expr total,
+                Expr term) const;
   Expr declare_like(const ir::Value* value);
   Expr take_or_copy(const ir::Value* value, const ir::Value* like, bool may_take);
   Expr local_element(const Expr& storage, const ir::Value* array, const ir::Values& subscripts);
@@ -87,8 +91,9 @@ class ElementCode {
   Code& code_;
   Memory& memory_;
   const ir::LastUses& last_uses_;
+  const UnsafeExtrema& extrema_;
   Faults faults_;
-  const Lowered& lowered_;
+  const std::vector<ir::External>& externals_;
   /// The variables of the open loops and local scatters.
   std::map<const ir::Op*, Exprs> storage_;
 };

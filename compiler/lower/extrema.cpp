@@ -12,69 +12,38 @@ using ir::Value;
 
 bool is_variable_integer(const Value* value) { return is_integer(value->type) && !value->constant; }
 
-bool is_natural(const Value* value) { return value->interval.least >= 0; }
-
-bool is_extremum(const Op& op) {
-  return op.kind == OpKind::border || (op.kind == OpKind::primitive && is_extremum(op.primitive));
-}
-
-/// Tells which values the CUDA compiler might reduce to the negation of an integer. That is most
-/// of them: `a - b` and `a * b` are, for some `a` that unrolling reveals, and an element read from
-/// an array may have been kept in a register.
-class Negations {
- public:
-  explicit Negations(const ir::Block& block) {
-    ir::walk(block, [&](const Op& op) {
-      if (never_negates(op)) plain_.insert(op.result());
-    });
-  }
-
-  bool may_be(const Value* value) const {
-    if (value->is_index()) return may_be(value->range.start);
-    if (value->is_size_expression && is_natural(value)) return false;
-    return is_variable_integer(value) && !plain_.contains(value);
-  }
-
-  bool may_be_among(const ir::Values& values) const {
-    return std::ranges::any_of(values, [&](const Value* value) { return may_be(value); });
-  }
-
- private:
-  bool never_negates(const Op& op) const {
-    if (op.kind == OpKind::parameter || is_extremum(op)) return true;
-    // Such an element was cut to its width on the way.
-    if (op.kind == OpKind::read) return size_of(op.result()->type) < 4;
-    if (op.kind != OpKind::primitive || may_be_among(op.operands)) return false;
-    switch (op.primitive) {
-      case Primitive::cast:
-      case Primitive::add: return true;
-      case Primitive::sub: return op.operands[1]->constant.has_value();
-      case Primitive::mul:
-      case Primitive::div:
-      case Primitive::mod: return std::ranges::all_of(op.operands, is_natural);
-      default: return false;
-    }
-  }
-
-  ir::ValueSet plain_;
-};
-
 bool has_variable_integer(const ir::Values& values) {
   return std::ranges::any_of(values, is_variable_integer);
 }
 
-bool chooses_integers(const Op& op) {
-  if (op.is(Primitive::select)) return has_variable_integer(op.operands);
-  return op.kind == OpKind::branch &&
-         (has_variable_integer(op.body->yields) || has_variable_integer(op.otherwise->yields));
+bool is_natural(const Value* value) { return value->interval.least >= 0; }
+
+bool is_extremum_or_border(const Op& op) {
+  return op.kind == OpKind::border || (op.kind == OpKind::primitive && is_extremum(op.primitive));
 }
 
-/// The operations whose truth values go into a choice between integers.
-ir::OpSet deciders_in(const ir::Block& block) {
-  ir::Values conditions;
-  ir::walk(block, [&](const Op& op) {
-    if (chooses_integers(op)) conditions.push_back(op.operands[0]);
-  });
+bool is_ordering(const Op& op) {
+  return op.kind == OpKind::primitive && is_comparison(op.primitive) && !op.is(Primitive::equal) &&
+         !op.is(Primitive::not_equal);
+}
+
+/// Whether an arm of a branch gives integers, stores one, or leaves a loop with them.
+bool hands_on_integers(const ir::Block* arm) {
+  return has_variable_integer(arm->yields) || std::ranges::any_of(arm->ops, [](const Op* op) {
+           return (op->kind == OpKind::exit && has_variable_integer(op->operands)) ||
+                  (op->kind == OpKind::write && is_variable_integer(op->operands[0]));
+         });
+}
+
+/// Whether its first operand is a truth value that an integer depends on.
+bool chooses_integers(const Op& op) {
+  if (op.is(Primitive::select)) return has_variable_integer(op.operands);
+  if (op.is(Primitive::cast)) return is_integer(op.result()->type);
+  return op.kind == OpKind::branch && std::ranges::any_of(op.blocks(), hands_on_integers);
+}
+
+/// The operations whose truth values go into these conditions.
+ir::OpSet deciders_of(ir::Values conditions) {
   ir::OpSet deciders;
   while (!conditions.empty()) {
     const Value* condition = conditions.back();
@@ -88,28 +57,64 @@ ir::OpSet deciders_in(const ir::Block& block) {
   return deciders;
 }
 
-bool is_unsafe_comparison(const Op& op, const Negations& negations) {
-  const bool orders = op.kind == OpKind::primitive && is_comparison(op.primitive) &&
-                      !op.is(Primitive::equal) && !op.is(Primitive::not_equal);
-  // `a < 0 ? -a : 0` is an extremum of a negation too.
-  return orders && std::ranges::any_of(op.operands, [&](const Value* side) {
-           return negations.may_be(side) || (is_variable_integer(side) && !is_natural(side));
-         });
-}
-
 }  // namespace
 
-ir::OpSet unsafe_extrema(const ir::Block& block) {
-  const Negations negations(block);
-  ir::OpSet unsafe = deciders_in(block);
-  std::erase_if(unsafe, [&](const Op* op) { return !is_unsafe_comparison(*op, negations); });
-  ir::walk(block, [&](const Op& op) {
-    const bool is_reduction = !op.combiners.empty();
-    if ((is_extremum(op) || is_reduction) && negations.may_be_among(op.operands))
-      unsafe.insert(&op);
-    if (is_reduction && negations.may_be_among(op.body->yields)) unsafe.insert(&op);
+UnsafeExtrema::UnsafeExtrema(const plan::Plan& plan) {
+  for (const plan::Kernel& kernel : plan.kernels) {
+    kernel_blocks_.insert(kernel.op->body);
+    ir::walk(*kernel.op->body, [&](const Op& op) {
+      for (const ir::Block* block : op.blocks()) kernel_blocks_.insert(block);
+    });
+  }
+  // A kernel may repeat the scalar operations outside it.
+  ir::Values conditions;
+  ir::walk(plan.function.body(), [&](const Op& op) {
+    if (never_negates(op)) plain_.insert(op.result());
+    if (op.kind == OpKind::loop) add_counters(op);
+    if (chooses_integers(op)) conditions.push_back(op.operands[0]);
   });
-  return unsafe;
+  deciders_ = deciders_of(std::move(conditions));
+}
+
+void UnsafeExtrema::add_counters(const Op& loop) {
+  for (std::size_t at = 0; at < loop.operands.size(); ++at) {
+    const Value* carried = loop.body->arguments[at];
+    const Op* step = loop.body->yields[at]->op;
+    const bool counts = step != nullptr && step->is(Primitive::add) &&
+                        step->operands[0] == carried && step->operands[1]->constant;
+    if (counts && !may_be_negation(loop.operands[at])) plain_.insert(carried);
+  }
+}
+
+bool UnsafeExtrema::may_be_negation(const Value* value) const {
+  if (!is_variable_integer(value) || plain_.contains(value)) return false;
+  if (value->is_size_expression && is_natural(value)) return false;
+  return !value->is_index() || may_be_negation(value->range.start);
+}
+
+bool UnsafeExtrema::must_hide(const Op& op, const Value* operand) const {
+  if (is_extremum_or_border(op)) return may_be_negation(operand);
+  if (!is_ordering(op) || !deciders_.contains(&op)) return false;
+  // `a < 0 ? -a : 0` is an extremum of a negation too.
+  const bool tests_sign = !std::ranges::all_of(op.operands, is_variable_integer);
+  return may_be_negation(operand) || (tests_sign && !is_natural(operand));
+}
+
+bool UnsafeExtrema::never_negates(const Op& op) const {
+  if (op.kind == OpKind::parameter || is_extremum_or_border(op)) return true;
+  // An array of a kernel's own may be kept in registers.
+  if (op.kind == OpKind::read) return !kernel_blocks_.contains(op.operands[0]->block);
+  const auto may_be = [&](const Value* operand) { return may_be_negation(operand); };
+  if (op.kind != OpKind::primitive || std::ranges::any_of(op.operands, may_be)) return false;
+  switch (op.primitive) {
+    case Primitive::cast:
+    case Primitive::add: return true;
+    case Primitive::sub: return op.operands[1]->constant.has_value();
+    case Primitive::mul:
+    case Primitive::div:
+    case Primitive::mod: return std::ranges::all_of(op.operands, is_natural);
+    default: return false;
+  }
 }
 
 }  // namespace heddle::lower

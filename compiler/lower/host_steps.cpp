@@ -3,7 +3,6 @@
 
 #include <algorithm>
 
-#include "lower/extrema.hpp"
 #include "lower/kernel_writer.hpp"
 #include "plan/requests.hpp"
 
@@ -179,10 +178,10 @@ Lowered lower(const plan::Plan& plan) {
         lowered.fault_numbers.try_emplace(op.site, lowered.fault_numbers.size() + 1);
     });
   }
-  lowered.unsafe_extrema = unsafe_extrema(plan.function.body());
+  const UnsafeExtrema extrema(plan);
   const ir::LastUses last_uses(plan.function.body());
   for (const plan::Kernel& kernel : plan.kernels)
-    lowered.kernels.push_back(KernelWriter(kernel, lowered, last_uses).run());
+    lowered.kernels.push_back(KernelWriter(kernel, lowered, last_uses, extrema).run());
   lowered.steps = StepWriter(lowered, last_uses).steps_of(plan.function.body());
   return lowered;
 }

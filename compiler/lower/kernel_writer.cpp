@@ -56,7 +56,7 @@ bool reads_in_place(const Op& kernel, const Value* array) {
 }
 
 KernelWriter::KernelWriter(const plan::Kernel& plan, const Lowered& lowered,
-                           const ir::LastUses& last_uses)
+                           const ir::LastUses& last_uses, const UnsafeExtrema& extrema)
     : plan_(plan),
       mapping_(plan.mapping),
       op_(*plan.op),
@@ -65,7 +65,7 @@ KernelWriter::KernelWriter(const plan::Kernel& plan, const Lowered& lowered,
       accesses_(op_),
       kernel_{.plan = &plan},
       faults_(faults_of(op_, lowered)),
-      element_(code_, *this, last_uses, faults_, lowered) {
+      element_(code_, *this, last_uses, extrema, faults_, lowered.plan->function.externals) {
   code_.location = op_.location;
 }
 

@@ -22,7 +22,8 @@ std::string constant_name(std::string_view what, const ir::Value* index);
 /// collective reduction; and then each thread computes and writes its items.
 class KernelWriter : private Memory {
  public:
-  KernelWriter(const plan::Kernel& plan, const Lowered& lowered, const ir::LastUses& last_uses);
+  KernelWriter(const plan::Kernel& plan, const Lowered& lowered, const ir::LastUses& last_uses,
+               const UnsafeExtrema& extrema);
   Kernel run();
 
  private:

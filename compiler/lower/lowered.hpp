@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "heddle/texture.hpp"
-#include "ir/walk.hpp"
 #include "lower/kernel_ir.hpp"
 #include "plan/plan.hpp"
 
@@ -119,7 +118,6 @@ struct Lowered {
   std::map<const ir::Value*, VariablePtr> constant_symbols;
   /// The number that kernels report for each site, from 1. Empty if they cannot fault.
   std::map<int, int> fault_numbers;
-  ir::OpSet unsafe_extrema;
   /// Afterwards, each of the function's yields is copied to its result, unless it is there.
   Steps steps;
 };

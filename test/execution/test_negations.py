@@ -58,6 +58,9 @@ class Extrema(unittest.TestCase):
             "let m = -a[i] > b[i] ? -a[i] : b[i]; m > c[i] ? m : c[i]",
             "max(-a[i] <= b[i] ? b[i] : -a[i], c[i])",
             "var m = -a[i]; if (b[i] > m) { m = b[i]; } if (c[i] > m) { m = c[i]; } m",
+            "var m = -a[i]; while m < b[i] { m = b[i]; } while m < c[i] { m = c[i]; } m",
+            "let d = -a[i]; max(d * (d > b[i]) + b[i] * (d <= b[i]), c[i])",
+            "var v = [-a[i], b[i]]; v[1] = v[k] for k < 1 if v[k] > v[1]; max(v[1], c[i])",
             "var v = [-a[i], b[i], c[i]];"
             "for k in 0..2 { if (v[k] > v[k + 1]) { v[k + 1] = v[k]; } } v[2]",
         ):
@@ -83,11 +86,36 @@ class Extrema(unittest.TestCase):
         x = integers(70_001, low=1, high=1000)
         check_each("x: i32[n]", {"x": x}, {"max(-x)": -x.min(), "min(-x)": -x.max()})
 
+    def test_scan(self):
+        x = np.sort(integers(70_001, low=1, high=100_000))[::-1]
+        Program("""
+            fn f(x: i32[n]) -> (y: i32[n]) { y[i] = max(-x[j] for j <= i); }
+        """).on(x=x).gives(y=-x)
+
     def test_window(self):
         x = integers(3001, low=0, high=256, dtype=u8)
         Program("""
             fn f(x: u8[n]) -> (y: i32[n]) { y[i] = max(0 - i32(x.clamp[i + k]) for k in -4..=4); }
         """).on(x=x).gives(y=np.max([-i32(shifted(x, k)) for k in range(-4, 5)], axis=0))
+
+    def test_narrow_values_kept_in_registers(self):
+        u = x = integers(70, 300, low=-128, high=128, dtype=i8)
+        for _ in range(3):
+            u = -(np.max([shifted(u, k, 0) for k in (-1, 0, 1)], axis=0) & 63)
+        Program("""
+            fn f(x: i8[h, w]) -> (u: i8[h, w]) {
+              u = x;
+              for t < 3 {
+                u[i, j] = i8(-(max(u.clamp[i - 1, j], u[i, j], u.clamp[i + 1, j]) & 63));
+              }
+            }
+        """).on(x=x).gives(u=u)
+
+    def test_scalars(self):
+        x = integers(300)
+        Expressions("a: i32, b: i32, c: i32, x: i32[n]", a=-9, b=2, c=3, x=x).equal(
+            {"x + max(max(-a, b), c)": x + 9}
+        )
 
     def test_indices(self):
         i, j = np.indices((19, 37))

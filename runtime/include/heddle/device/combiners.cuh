@@ -23,14 +23,14 @@ struct Product {
 struct Min {
   template <class T>
   __device__ __forceinline__ void operator()(T& left, T right) const {
-    left = opaque(min(left, right));
+    left = min(opaque(left), opaque(right));
   }
 };
 
 struct Max {
   template <class T>
   __device__ __forceinline__ void operator()(T& left, T right) const {
-    left = opaque(max(left, right));
+    left = max(opaque(left), opaque(right));
   }
 };
 

@@ -89,6 +89,17 @@ __host__ __device__ __forceinline__ bf16 to_bf16(float x) {
   return {bits};
 }
 
+/// Hides from the compiler that `x` has 16 bits: see opaque.cuh. Unlike `opaque`, it lets the
+/// assembler know, and keeps an unsigned `x` from having its sign extended in a 64-bit sum.
+template <class T>
+__host__ __device__ __forceinline__ i32 widen_integer(T x) {
+  i32 wide = x;
+#ifdef __CUDA_ARCH__
+  asm("" : "+r"(wide));
+#endif
+  return kIsSigned<T> ? wide : wide & kMost<i32>;
+}
+
 /// Truncates and saturates to a 32- or 64-bit integer. NaN gives 0.
 template <class T, class Float>
 __host__ __device__ __forceinline__ T to_wide_integer(Float x) {
@@ -150,7 +161,7 @@ __host__ __device__ __forceinline__ T convert(From x) {
   } else if constexpr (kIsFloat<From> && !kIsFloat<T> && !kSame<T, bool>) {
     return detail::to_integer<T>(x);
   } else if constexpr (!kIsFloat<T> && sizeof(From) == 2) {
-    return T(opaque(i32(x)));
+    return T(detail::widen_integer(x));
   } else if constexpr (sizeof(T) == 2) {
     return T(opaque(detail::Unsigned<From>(x)));
   } else {

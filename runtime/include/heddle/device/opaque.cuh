@@ -1,7 +1,7 @@
 // A way round two faults of the CUDA 13.0 assembler, which both come from its treating an integer
 // negation as part of the instruction that uses it:
 // - From sm_90, it joins two `min` or two `max` into one instruction, and drops a negation of the
-//   first one's operands. So an extremum of a negation must not go straight into another.
+//   first one's operands. So a negation must not go straight into an extremum.
 // - It negates a 16-bit integer in 32 bits and does not wrap the result. So no arithmetic may be
 //   narrowed to 16 bits.
 #pragma once
@@ -11,8 +11,7 @@
 namespace heddle {
 
 /// Gives `x`. If that is an integer, neither the compiler nor the assembler sees where it came
-/// from. The trip through 64 bits takes no instruction: the assembler drops it, but only after it
-/// has chosen what to join.
+/// from. The assembler drops the trip through 64 bits, but only after it has chosen what to join.
 template <class T>
 __host__ __device__ __forceinline__ T opaque(T x) {
 #ifdef __CUDA_ARCH__
