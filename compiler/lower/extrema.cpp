@@ -94,7 +94,10 @@ bool UnsafeExtrema::may_be_negation(const Value* value) const {
 
 bool UnsafeExtrema::must_hide(const Op& op, const Value* operand) const {
   if (is_extremum_or_border(op)) return may_be_negation(operand);
-  if (!is_ordering(op) || !deciders_.contains(&op)) return false;
+  if (!is_ordering(op)) return false;
+  // Two orderings may become one equality, which must not see a clamp.
+  if (operand->op != nullptr && is_extremum_or_border(*operand->op)) return true;
+  if (!deciders_.contains(&op)) return false;
   // `a < 0 ? -a : 0` is an extremum of a negation too.
   const bool tests_sign = !std::ranges::all_of(op.operands, is_variable_integer);
   return may_be_negation(operand) || (tests_sign && !is_natural(operand));

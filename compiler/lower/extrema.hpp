@@ -14,9 +14,8 @@ class UnsafeExtrema {
   /// Whether the CUDA compiler might reduce the value to a negation, or to an extremum of one.
   /// That holds for most: `a - b` and `a * b` are negations for some `a` that unrolling reveals.
   bool may_be_negation(const ir::Value* value) const;
-  /// Whether this operand of the operation must be opaque. The operations that have such operands
-  /// are `min`, `max`, borders, and comparisons that decide between integers, as in `a > b ? a :
-  /// b`.
+  /// Whether this operand must be opaque, because the operation is an extremum or may become one:
+  /// `min`, `max`, a border, or a comparison as in `a > b ? a : b`.
   bool must_hide(const ir::Op& op, const ir::Value* operand) const;
 
  private:

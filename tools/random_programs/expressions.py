@@ -171,6 +171,17 @@ def _comparison(scope: Scope, _: Kind) -> Expr:
     return operations.compared(operator, scope.draw(kind), scope.draw(kind))
 
 
+def _compared_clamp(scope: Scope, _: Kind) -> Expr:
+    """Whether a clamp gave one of its operands, which a GPU's assembler is apt to get wrong."""
+    draft = scope.draft
+    draft.note("operator: comparison of a clamp")
+    values = (operations.cast(_leaf(scope, Kind.INTEGER), I32) for _ in range(2))
+    a, b = draft.numbered("v"), draft.numbered("v")
+    clamp = f"max({draft.pick(['min', 'max'])}({a}, {b}), 0)"
+    test = f"{clamp} {draft.pick(['==', '!=', '>=', '<'])} {draft.pick([a, b])}"
+    return expr(facts.TRUTH, f"{{ let {a} = $; let {b} = $; {test} }}", *values)
+
+
 def _logic(scope: Scope, kind: Kind) -> Expr:
     scope.draft.note("operator: && || !")
     template = scope.draft.pick(["($ && $)", "($ || $)", "(!$ && $)", "($ != $)"])
@@ -222,7 +233,7 @@ _FLOATS: dict[Production, float] = {
     spellings.scaled_index: 0.3,
 }
 PRODUCTIONS: dict[Kind, dict[Production, float]] = {
-    Kind.BOOL: {**_SHARED, _comparison: 14, _logic: 3},
+    Kind.BOOL: {**_SHARED, _comparison: 14, _compared_clamp: 1.5, _logic: 3},
     Kind.INTEGER: {
         **_NUMBERS,
         _integer_operator: 3,

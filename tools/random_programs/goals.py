@@ -38,7 +38,7 @@ _CONSTRUCTS = {
     "operand": "const; index; size",
     "operator": "& | ^; && || !; + - *; / %; ?:; comparison; float division; fma, copysign; "
     "min, max, clamp; min, max of several; negation, abs; precedence; rounding; "
-    "shifts and bit counts; transcendental; extrema of negations",
+    "shifts and bit counts; transcendental; extrema of negations; comparison of a clamp",
     "pipeline": "a scan between maps; a table, then copies of it; chain of stencils; contraction; "
     "filtered texture; large contraction; long filter; permutation of many axes; product of f16; "
     "product of bf16; product of tf32; ragged contraction; row reductions, then a map; "

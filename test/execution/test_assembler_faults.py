@@ -1,7 +1,7 @@
-"""Negated integers where the CUDA assembler mishandles them: see heddle/device/opaque.cuh.
+"""Integer code that the CUDA assembler mishandles: see heddle/device/opaque.cuh.
 
 Only a GPU runs the assembler's work. Each case is a program of its own, since a second use of a
-negation can hide a fault.
+value can hide a fault.
 """
 
 import itertools
@@ -10,7 +10,7 @@ import unittest
 import numpy as np
 
 from harness import Expressions, Program
-from values import f32, i8, i16, i32, i64, integers, shifted, type_name, u8, u16, u32
+from values import f32, i8, i16, i32, i64, integers, shifted, type_name, u8, u16, u32, whole
 
 
 def check_each(parameters, inputs, table):
@@ -29,7 +29,7 @@ def operands(numpy_type):
     return parameters, dict(zip("abc", columns, strict=True))
 
 
-class Extrema(unittest.TestCase):
+class NegatedExtrema(unittest.TestCase):
     def test_chains(self):
         for numpy_type in (i32, u32):
             parameters, inputs = operands(numpy_type)
@@ -124,6 +124,48 @@ class Extrema(unittest.TestCase):
               y[i, j] = { let d = i - j; max(d > -d ? d : -d, j % 5) };
             }
         """).on(h=19, w=37).gives(y=np.maximum(abs(i - j), j % 5))
+
+
+class ComparedClamps(unittest.TestCase):
+    def test_with_each_operand(self):
+        for numpy_type in (i32, i16):
+            parameters, inputs = operands(numpy_type)
+            a, b, _ = inputs.values()
+            clamped = np.maximum(np.minimum(a, b), 0)
+            check_each(parameters, inputs, {
+                "max(min(a, b), 0) == b": clamped == b,
+                "max(min(a, b), 0) != a": clamped != a,
+                "max(min(a, b), 0) <= b && max(min(a, b), 0) >= b": clamped == b,
+                "max(a, b, 0) == a": np.max([a, b, 0 * a], axis=0) == a,
+                "max(a, b, 0) == b": np.max([a, b, 0 * a], axis=0) == b,
+            })  # fmt: skip
+
+    def test_index_of_a_fused_stage(self):
+        x = whole(4096, low=1)
+        t = np.append(x[:-1], f32(0))
+        Program("""
+            fn f(x: f32[n]) -> (y: f32[n]) {
+              let t[j < n] = j == n - 1 ? 0 : x[j];
+              y[i] = t.clamp[i - 2] + t.clamp[i + 2];
+            }
+        """).on(x=x).gives(y=shifted(t, -2) + shifted(t, 2))
+
+    def test_edge_of_a_staggered_grid(self):
+        u, v = p, q = integers(3, 130), integers(2, 130, seed=1)
+        for _ in range(2):
+            v = (v + u[:-1] - u[1:]) % 201
+            u = (u + v[[1, 1, 1]] - v[[0, 1, 1]]) % 201
+        Program("""
+            fn f(p: i32[h, w], q: i32[h - 1, w]) -> (u: i32[h, w], v: i32[h - 1, w]) {
+              u = p;
+              v = q;
+              for t < 2 {
+                v[i, j] = (v[i, j] + u[i, j] - u[i + 1, j]) % 201;
+                u[i, j] = (u[i, j] + v.clamp[i + 1, j] - v.clamp[i, j]) % 201;
+              }
+            }
+            schedule f { launch u steps(2); }
+        """).on(p=p, q=q).gives(u=u, v=v)
 
 
 class SixteenBits(unittest.TestCase):
