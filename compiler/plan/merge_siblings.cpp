@@ -113,6 +113,15 @@ bool reads_only_own_point(const Op& reader, const ir::ValueSet& arrays) {
   });
 }
 
+bool has_stage_that_needs(const Op& kernel, const ir::ValueSet& arrays) {
+  Values stages;
+  for (const Op* op : kernel.body->ops) {
+    if (is_stage_definition(*op)) stages.push_back(op->result());
+  }
+  return std::ranges::any_of(ir::slice(stages, *kernel.body),
+                             [&](const Op* op) { return uses_any(*op, arrays); });
+}
+
 /// Whether a kernel that scans can also do all that both groups do.
 bool can_scan_together(const Group& earlier, const Group& later, const Op& op) {
   std::set<std::pair<std::size_t, bool>> directions;
@@ -155,7 +164,9 @@ bool can_join(const Group& earlier, const Group& later, const Op& op) {
       !can_scan_together(earlier, later, op))
     return false;
   if (earlier.inputs.size() + later.inputs.size() > kMostArraysInAGroup) return false;
-  if (uses_any(op, earlier.results)) return true;
+  // A stage is filled from what its kernel knows before the threads share any reduction.
+  if (uses_any(op, earlier.results))
+    return earlier.reductions == 0 || !has_stage_that_needs(op, earlier.results);
   const auto is_placed = [](const Value* array) { return placement_of(array).is_staged(); };
   return earlier.results.size() + later.results.size() <= kMostArraysInAGroup &&
          std::ranges::none_of(earlier.results, is_placed) &&

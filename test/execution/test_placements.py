@@ -100,6 +100,17 @@ class OtherAccesses(ScheduleTest):
             "place peak constant; place total global;",
         )
 
+    def test_stage_that_needs_a_whole_reduction(self):
+        program = Program("""
+            fn spread(x: f32[n]) -> (out: f32) {
+              let below[i < n] = x[i] - max(x);
+              out = sum(below);
+            }""")
+        for n in (40, 65):
+            x = whole(n)
+            call = program.on(x=x).only_for_these_sizes()
+            self.check((call, (x - x.max()).sum()), "place below shared;", "place below register;")
+
     def test_histogram(self):
         self.check(workloads.histogram(), "place out global;", "place out shared;")
 
