@@ -5,8 +5,9 @@
 
 namespace heddle::lower {
 
-/// Finds where a kernel might take an integer `min` or `max` of a negation, which is unsafe for the
-/// reason in heddle/device/opaque.cuh.
+/// Finds where a kernel might take an integer `min` or `max` of a negation, or order the result of
+/// one. Both are unsafe, for the reasons in heddle/device/opaque.cuh. Equalities also arise in
+/// lowering, so `may_be_clamped` guards those.
 class UnsafeExtrema {
  public:
   explicit UnsafeExtrema(const plan::Plan& plan);
@@ -14,16 +15,23 @@ class UnsafeExtrema {
   /// Whether the CUDA compiler might reduce the value to a negation, or to an extremum of one.
   /// That holds for most: `a - b` and `a * b` are negations for some `a` that unrolling reveals.
   bool may_be_negation(const ir::Value* value) const;
-  /// Whether this operand must be opaque, because the operation is an extremum or may become one:
-  /// `min`, `max`, a border, or a comparison as in `a > b ? a : b`.
+  /// Whether this operand must be opaque: a possible negation in an extremum, a border or a
+  /// comparison that may become one, as in `a > b ? a : b`; or a possible clamp in an ordering.
   bool must_hide(const ir::Op& op, const ir::Value* operand) const;
 
  private:
   void add_counters(const ir::Op& loop);
+  void add_clamped(const ir::Op& op);
   bool never_negates(const ir::Op& op) const;
+  bool may_give_a_clamp(const ir::Op& op) const;
+  /// True of any array of a kernel's own.
+  bool may_be_in_registers(const ir::Value* array) const {
+    return kernel_blocks_.contains(array->block);
+  }
 
   std::unordered_set<const ir::Block*> kernel_blocks_;
   ir::ValueSet plain_;
+  ir::ValueSet clamped_;
   ir::OpSet deciders_;
 };
 

@@ -85,12 +85,13 @@ bool may_be_clamped(const Expr& expr) {
   if (!is_integer(expr->type) || expr->text == "heddle::opaque") return false;
   if (expr->kind == Node::Kind::subscript) return may_be_clamped(expr->operands[0]);
   if (const VariablePtr& variable = expr->variable) {
+    // What is assigned later is not known yet.
     return variable->may_be_clamped || variable->kind == Variable::Kind::state ||
            variable->kind == Variable::Kind::reference;
   }
-  return expr->text == "heddle::min" || expr->text == "heddle::max" ||
-         expr->text == "heddle::clamp_index" || expr->text.starts_with("heddle_import::") ||
-         std::ranges::any_of(expr->operands, may_be_clamped);
+  const bool is_imported = expr->kind == Node::Kind::call && !expr->text.starts_with("heddle::");
+  return is_imported || expr->text == "heddle::min" || expr->text == "heddle::max" ||
+         expr->text == "heddle::clamp_index" || std::ranges::any_of(expr->operands, may_be_clamped);
 }
 
 std::set<const Variable*> variables_in(const Statements& statements) {

@@ -35,7 +35,7 @@ struct Variable {
   DType type = DType::i32;
   std::vector<std::int64_t> extents;  ///< Of an array.
   std::string class_name;             ///< Of an object. "<>" in it stands for `type`.
-  bool may_be_clamped = false;        ///< That holds for its initial value.
+  bool may_be_clamped = false;        ///< Its initial value may come from an extremum.
 };
 using VariablePtr = std::shared_ptr<const Variable>;
 

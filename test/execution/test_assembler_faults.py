@@ -136,6 +136,7 @@ class ComparedClamps(unittest.TestCase):
                 "max(min(a, b), 0) == b": clamped == b,
                 "max(min(a, b), 0) != a": clamped != a,
                 "max(min(a, b), 0) <= b && max(min(a, b), 0) >= b": clamped == b,
+                "u32(max(min(a, b), 0) ^ b) < 1": clamped == b,
                 "max(a, b, 0) == a": np.max([a, b, 0 * a], axis=0) == a,
                 "max(a, b, 0) == b": np.max([a, b, 0 * a], axis=0) == b,
             })  # fmt: skip
