@@ -162,6 +162,7 @@ class Runs(unittest.TestCase):
         command = [TOOLS / "fuzz", "--heddle", os.environ["HEDDLE"], "--device", "cpu"]
         command += ["--seed", str(first_program(lambda p: p.faults).seed), "--count", "3"]
         command += ["--batch", "3", "--jobs", "1", "--shrink", "0", "--keep", self.keep]
+        command += ["--no-schedules"]  # A refused line would make its program run again, alone.
         command += ["--wrapper", shlex.join(["sh", "-c", script, "wrapper"])]
         run = subprocess.run(command, capture_output=True, text=True, check=False)
         self.assertEqual(run.returncode, status, run.stdout + run.stderr)
