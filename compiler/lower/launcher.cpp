@@ -249,6 +249,7 @@ class LauncherWriter {
 
   void require(const Expr& holds, const ir::Site& site, const Exprs& numbers) {
     code_.branch(negate(holds), [&] {
+      if (is_queueing_) code_.evaluate(method(workspace_, "flush"));
       if (faults_) code_.evaluate(method(faults_, "check"));
       code_.evaluate(call("heddle::fail", DType::boolean, message_of(site, numbers)));
     });

@@ -101,6 +101,8 @@ class CudaWorkspace : private cudart::Memory, public Workspace {
   void enter_loop() { queue().enter_loop(); }
   void end_iteration() { queue().end_iteration(); }
   void leave_loop() { queue().leave_loop(); }
+  /// Sends the launches that the loop has held back.
+  void flush() { queue().flush(); }
 
   template <class... Parameters, class... Arguments>
   void launch(void (*kernel)(Parameters...), dim3 grid, dim3 block, unsigned shared_bytes,
