@@ -13,9 +13,7 @@ using ir::WriteMode;
 Scalar combine(WriteMode mode, DType type, Scalar old, Scalar value) {
   if (mode == WriteMode::update || mode == WriteMode::assign) return value;
   const std::array<Scalar, 3> operands = {old, value};
-  const auto extremum = mode == WriteMode::min ? ir::Primitive::min : ir::Primitive::max;
-  return ir::evaluate(mode == WriteMode::add ? ir::Primitive::add : extremum, type, type,
-                      operands.data());
+  return ir::evaluate(primitive_of(mode), type, type, operands.data());
 }
 
 }  // namespace

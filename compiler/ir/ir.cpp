@@ -14,6 +14,8 @@ std::optional<std::int64_t> Value::as_integer() const {
   return constant->integer;
 }
 
+Values Op::subscripts() const { return {operands.begin() + 1, operands.end()}; }
+
 std::vector<Block*> Op::blocks() const {
   std::vector<Block*> all;
   if (body != nullptr) all.push_back(body);
@@ -84,6 +86,18 @@ std::optional<std::int64_t> trip_count(const Block& block) {
 
 bool commutes(const Op& reduction) {
   return std::ranges::count(reduction.combiners, Combiner::Kind::custom, &Combiner::kind) == 0;
+}
+
+bool is_extremum(const Op& op) { return op.kind == OpKind::primitive && is_extremum(op.primitive); }
+
+bool is_ordering(const Op& op) {
+  return op.kind == OpKind::primitive && is_comparison(op.primitive) && !op.is(Primitive::equal) &&
+         !op.is(Primitive::not_equal);
+}
+
+Primitive primitive_of(WriteMode mode) {
+  if (mode == WriteMode::add) return Primitive::add;
+  return mode == WriteMode::min ? Primitive::min : Primitive::max;
 }
 
 Primitive primitive_of(Combiner::Kind kind) {

@@ -151,7 +151,7 @@ struct Op {
   Value* result() const { return results.front(); }
   bool is(Primitive wanted) const { return kind == OpKind::primitive && primitive == wanted; }
   /// Of a read or a write.
-  Values subscripts() const { return {operands.begin() + 1, operands.end()}; }
+  Values subscripts() const;
   std::vector<Block*> blocks() const;
 };
 
@@ -248,8 +248,14 @@ std::optional<std::int64_t> constant_count(const Values& shape);
 std::optional<std::int64_t> trip_count(const Block& block);
 /// Whether the order of a reduction's terms matters to no more than rounding.
 bool commutes(const Op& reduction);
+/// Whether it is a `min` or `max` of two scalars.
+bool is_extremum(const Op& op);
+/// Whether it is one of `<`, `<=`, `>` and `>=`.
+bool is_ordering(const Op& op);
 /// The operation that a combiner of width 1 applies.
 Primitive primitive_of(Combiner::Kind kind);
+/// The operation of a mode that combines: `add`, `min` or `max`.
+Primitive primitive_of(WriteMode mode);
 std::string_view name_of(Combiner::Kind kind);
 std::string_view name_of(WriteMode mode);
 

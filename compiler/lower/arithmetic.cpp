@@ -131,10 +131,7 @@ Expr compare(Primitive primitive, const Expr& a, const Expr& b) {
     if (!straddles_zero && outcome(gap.least) == outcome(gap.most))
       return truth(outcome(gap.least));
   }
-  // The assembler mishandles the equality of a clamped integer: see heddle/device/opaque.cuh.
-  const bool is_equality = primitive == Primitive::equal || primitive == Primitive::not_equal;
-  const auto side = [&](const Expr& e) { return is_equality && may_be_clamped(e) ? opaque(e) : e; };
-  return binary(symbols().at(primitive), DType::boolean, side(a), side(b));
+  return binary(symbols().at(primitive), DType::boolean, a, b);
 }
 
 Expr shift(Primitive primitive, DType type, const Expr& value, const Expr& count) {

@@ -106,7 +106,6 @@ void Code::add(Statement statement) {
 }
 
 Expr Code::declare(Variable variable, Exprs initial) {
-  variable.may_be_clamped = std::ranges::any_of(initial, may_be_clamped);
   const auto declared = std::make_shared<const Variable>(std::move(variable));
   add({.kind = Statement::Kind::declare, .variable = declared, .exprs = std::move(initial)});
   return use(declared);
@@ -178,8 +177,8 @@ void Code::count(std::string hint, const Expr& start, const Expr& end, const Exp
                             std::min(start->interval.multiple, step->interval.multiple)};
   const DType type =
       index_type({values.least, std::max(values.most + step->interval.most, start->interval.most)});
-  const auto counter = std::make_shared<const Variable>(
-      Variable{.hint = std::move(hint), .type = type, .may_be_clamped = may_be_clamped(start)});
+  const auto counter =
+      std::make_shared<const Variable>(Variable{.hint = std::move(hint), .type = type});
   Statements statements = nested([&] { body(within(use(counter), values)); });
   add({.kind = Statement::Kind::count,
        .variable = counter,

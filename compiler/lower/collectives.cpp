@@ -239,7 +239,7 @@ std::pair<Expr, Expr> KernelWriter::steps_that_count(const Op& reduction, const 
       last = smaller(last, opaque(over_tile(rest + 1, true)));
     } else if (plan::is_far_from_wrapping(index->range.start->form)) {
       const Expr before = sub(over_tile(rest * -1, false), start);
-      skipped = apply(ir::Primitive::max, DType::i64, {opaque(before), skipped});
+      skipped = opaque(apply(ir::Primitive::max, DType::i64, {opaque(before), skipped}));
     }
   }
   // Whole steps keep the stages aligned.
@@ -316,9 +316,7 @@ void KernelWriter::take_terms(const Op& reduction, const Axis& terms,
                  [&] {
                    for (const PerItem& kept : to_keep)
                      code_.assign(current_item(kept), code_[kept.value]);
-                   Exprs own;
-                   for (const PerItem& total : totals) own.push_back(current_item(total));
-                   element_.accumulate(reduction, own, code_[body.yields]);
+                   element_.accumulate(reduction, current_items(totals), code_[body.yields]);
                  },
                  limits_of(reduction)});
 }
@@ -333,7 +331,11 @@ std::vector<KernelWriter::Axis> KernelWriter::with_terms(const Axis& terms) cons
 /// Among each `count` threads that lie `stride` apart.
 void KernelWriter::combine_threads(const Op& reduction, const std::vector<PerItem>& totals,
                                    int count, std::int64_t stride) {
-  if (count == 1) return;
+  if (count == 1) {
+    // No functor follows, whose opaque operands would make the total safe.
+    return for_each_own_item(axes_,
+                             [&] { element_.hide_clamps(reduction, current_items(totals)); });
+  }
   const Exprs layout = {number(count), number(stride), number(mapping_.threads())};
   auto first = totals.begin();
   for (const ir::Combiner& combiner : reduction.combiners) {
@@ -343,8 +345,8 @@ void KernelWriter::combine_threads(const Op& reduction, const std::vector<PerIte
     first += combiner.width;
     const Expr functor = element_.functor_for(combiner, storage);
     for_each_own_item(axes_, [&] {
-      Exprs arguments = {functor};
-      for (const PerItem& total : own) arguments.push_back(current_item(total));
+      Exprs arguments = current_items(own);
+      arguments.insert(arguments.begin(), functor);
       code_.evaluate(call("heddle::combine_threads", DType::boolean, arguments, layout));
     });
   }

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "heddle/signature.hpp"
+#include "lower/exposure.hpp"
 #include "plan/access.hpp"
 #include "plan/plan.hpp"
 #include "support/diagnostics.hpp"
@@ -130,7 +131,7 @@ void ElementCode::lower_by_kind(const Op& op) {
   switch (op.kind) {
     case OpKind::primitive: {
       const Expr fast = op.math.is_fast ? approximate(op.primitive, code_[op.operands]) : nullptr;
-      return code_.define(op.result(), fast ? fast : scalar_from(op, operands_of(op), code_));
+      return code_.define(op.result(), fast ? fast : scalar_of(op));
     }
     case OpKind::pick: return code_.define(op.result(), lower_scalar(op, code_));
     case OpKind::border:
@@ -161,8 +162,26 @@ Exprs ElementCode::operands_of(const Op& op) const {
   return operands;
 }
 
+Expr ElementCode::as_clamp(const Value* value, const Expr& clamp) const {
+  return extrema_.is_exposed(value) ? opaque(clamp) : clamp;
+}
+
+void ElementCode::hide_clamps(const Op& op, const Exprs& variables) {
+  if (!may_clamp(op)) return;
+  for (std::size_t at = 0; at < variables.size(); ++at) {
+    if (op.results[at]->is_array) continue;
+    const Expr hidden = as_clamp(op.results[at], variables[at]);
+    if (hidden != variables[at]) code_.assign(variables[at], hidden);
+  }
+}
+
+Expr ElementCode::scalar_of(const Op& op) {
+  const Expr scalar = scalar_from(op, operands_of(op), code_);
+  return may_clamp(op) ? as_clamp(op.result(), scalar) : scalar;
+}
+
 void ElementCode::lower_bounds(const Op& op) {
-  const Expr plain = scalar_from(op, operands_of(op), code_);
+  const Expr plain = scalar_of(op);
   if (op.site == 0 || is_constant(plain, 1)) return code_.define(op.result(), plain);
   code_.define(op.result(),
                call("heddle::check_index", DType::boolean,
@@ -205,6 +224,7 @@ void ElementCode::lower_reduce(const Op& op) {
   for (std::size_t at = 0; at < op.results.size(); ++at)
     totals.push_back(code_.declare_state(op.results[at], code_[op.operands[at]]));
   for_each_point(op, 0, [&] { accumulate(op, totals, code_[op.body->yields]); });
+  hide_clamps(op, totals);
   for (std::size_t at = 0; at < totals.size(); ++at) code_.bind(op.results[at], totals[at]);
 }
 
@@ -345,13 +365,10 @@ void ElementCode::lower_write(const Op& op) {
   if (scatter.mode >= ir::WriteMode::add) {
     const DType stored = element->type;
     const DType type = size_of(stored) >= 4 ? stored : is_float(stored) ? DType::f32 : DType::i32;
-    const auto extremum =
-        scatter.mode == ir::WriteMode::min ? ir::Primitive::min : ir::Primitive::max;
-    const Expr old = convert(element, type);
-    const Expr update = convert(value, type);
-    value = scatter.mode == ir::WriteMode::add
-                ? apply(ir::Primitive::add, type, {old, update})
-                : apply(extremum, type, {opaque(old), opaque(update)});
+    const ir::Primitive step = primitive_of(scatter.mode);
+    Exprs operands = {convert(element, type), convert(value, type)};
+    if (is_extremum(step)) std::ranges::transform(operands, operands.begin(), opaque);
+    value = apply(step, type, operands);
   }
   code_.assign(element, value);
 }
@@ -381,6 +398,7 @@ void ElementCode::lower_branch(const Op& op) {
     move_all(results, code_[arm.yields]);
   };
   code_.branch(condition, [&] { lower_arm(*op.body); }, [&] { lower_arm(*op.otherwise); });
+  hide_clamps(op, results);
   for (std::size_t at = 0; at < results.size(); ++at) code_.bind(op.results[at], results[at]);
 }
 
@@ -428,12 +446,14 @@ void ElementCode::lower_external(const Op& op) {
   for (const Value* operand : op.operands)
     arguments.push_back(opaque(convert(code_[operand], operand->type)));
   if (op.results.size() == 1)
-    return code_.define(op.result(), call(name, op.result()->type, arguments));
+    return code_.define(op.result(),
+                        as_clamp(op.result(), call(name, op.result()->type, arguments)));
   for (const Value* result : op.results) {
     arguments.push_back(code_.declare_state(result));
     code_.bind(result, arguments.back());
   }
   code_.evaluate(call(name, DType::boolean, arguments));
+  hide_clamps(op, code_[op.results]);
 }
 
 /// The label is an argument, so that nothing in it is taken for a format.

@@ -58,6 +58,10 @@ class ElementCode {
   void lower(std::span<const ir::Op* const> ops);
   /// Combines a reduction's terms into its totals, which are updated in place.
   void accumulate(const ir::Op& reduction, const Exprs& totals, const Exprs& terms);
+  /// The code for a value that is an extremum: opaque, if anything might compare it.
+  Expr as_clamp(const ir::Value* value, const Expr& clamp) const;
+  /// The same for the variables that hold an operation's results, if it may clamp.
+  void hide_clamps(const ir::Op& op, const Exprs& variables);
   /// A functor that combine_threads can call. `totals` give its operands' types.
   Expr functor_for(const ir::Combiner& combiner, const Exprs& totals);
 
@@ -78,6 +82,7 @@ class ElementCode {
   void lower_external(const ir::Op& op);
   void combine_custom(const ir::Combiner& combiner, const Exprs& totals, const Exprs& terms);
 
+  Expr scalar_of(const ir::Op& op);
   Exprs operands_of(const ir::Op& op) const;
   Expr combined(const ir::Op& reduction, std::size_t at, ir::Primitive step, Expr total,
                 Expr term) const;

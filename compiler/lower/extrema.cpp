@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "lower/exposure.hpp"
+
 namespace heddle::lower {
 namespace {
 
@@ -18,23 +20,7 @@ bool has_variable_integer(const ir::Values& values) {
 
 bool is_natural(const Value* value) { return value->interval.least >= 0; }
 
-bool is_extremum_or_border(const Op& op) {
-  return op.kind == OpKind::border || (op.kind == OpKind::primitive && is_extremum(op.primitive));
-}
-
-bool takes_integer_extremum(const Op& op) {
-  const auto is_extreme = [](const ir::Combiner& combiner) {
-    return combiner.kind == ir::Combiner::Kind::min || combiner.kind == ir::Combiner::Kind::max;
-  };
-  const bool is_one = (op.kind == OpKind::primitive && is_extremum(op.primitive)) ||
-                      std::ranges::any_of(op.combiners, is_extreme);
-  return is_one && has_variable_integer(op.results);
-}
-
-bool is_ordering(const Op& op) {
-  return op.kind == OpKind::primitive && is_comparison(op.primitive) && !op.is(Primitive::equal) &&
-         !op.is(Primitive::not_equal);
-}
+bool is_extremum_or_border(const Op& op) { return op.kind == OpKind::border || is_extremum(op); }
 
 /// Whether an arm of a branch gives integers, stores one, or leaves a loop with them.
 bool hands_on_integers(const ir::Block* arm) {
@@ -68,7 +54,7 @@ ir::OpSet deciders_of(ir::Values conditions) {
 
 }  // namespace
 
-UnsafeExtrema::UnsafeExtrema(const plan::Plan& plan) {
+UnsafeExtrema::UnsafeExtrema(const plan::Plan& plan) : exposed_(exposed_values(plan)) {
   for (const plan::Kernel& kernel : plan.kernels) {
     kernel_blocks_.insert(kernel.op->body);
     ir::walk(*kernel.op->body, [&](const Op& op) {
@@ -80,7 +66,6 @@ UnsafeExtrema::UnsafeExtrema(const plan::Plan& plan) {
   ir::walk(plan.function.body(), [&](const Op& op) {
     if (never_negates(op)) plain_.insert(op.result());
     if (op.kind == OpKind::loop) add_counters(op);
-    if (may_give_a_clamp(op)) add_clamped(op);
     if (chooses_integers(op)) conditions.push_back(op.operands[0]);
   });
   deciders_ = deciders_of(std::move(conditions));
@@ -96,22 +81,6 @@ void UnsafeExtrema::add_counters(const Op& loop) {
   }
 }
 
-bool UnsafeExtrema::may_give_a_clamp(const Op& op) const {
-  const auto is_clamped = [&](const Value* value) { return clamped_.contains(value); };
-  if (op.kind == OpKind::read)
-    return may_be_in_registers(op.operands[0]) && is_clamped(op.operands[0]);
-  return op.kind == OpKind::border || std::ranges::any_of(op.operands, is_clamped) ||
-         takes_integer_extremum(op) ||
-         (kernel_blocks_.contains(op.parent) && contains(op, takes_integer_extremum));
-}
-
-void UnsafeExtrema::add_clamped(const Op& op) {
-  ir::Values values = op.results;
-  for (const ir::Block* block : op.blocks())
-    values.insert(values.end(), block->arguments.begin(), block->arguments.end());
-  std::ranges::copy_if(values, std::inserter(clamped_, clamped_.end()), is_variable_integer);
-}
-
 bool UnsafeExtrema::may_be_negation(const Value* value) const {
   if (!is_variable_integer(value) || plain_.contains(value)) return false;
   if (value->is_size_expression && is_natural(value)) return false;
@@ -120,10 +89,7 @@ bool UnsafeExtrema::may_be_negation(const Value* value) const {
 
 bool UnsafeExtrema::must_hide(const Op& op, const Value* operand) const {
   if (is_extremum_or_border(op)) return may_be_negation(operand);
-  if (!is_ordering(op)) return false;
-  // Orderings may become an equality, as `a <= b && a >= b` does.
-  if (clamped_.contains(operand)) return true;
-  if (!deciders_.contains(&op)) return false;
+  if (!is_ordering(op) || !deciders_.contains(&op)) return false;
   // `a < 0 ? -a : 0` is an extremum of a negation too.
   const bool tests_sign = !std::ranges::all_of(op.operands, is_variable_integer);
   return may_be_negation(operand) || (tests_sign && !is_natural(operand));

@@ -60,9 +60,8 @@ void KernelWriter::for_each_folded_tile(const AfterStep& take_tile) {
 
 void KernelWriter::fold_tile() {
   for_each_item({axes_, ops_for(fold_->body->yields, {}), [&] {
-                   Exprs totals;
-                   for (const PerItem& total : fold_totals_) totals.push_back(current_item(total));
-                   element_.accumulate(*fold_, totals, code_[fold_->body->yields]);
+                   element_.accumulate(*fold_, current_items(fold_totals_),
+                                       code_[fold_->body->yields]);
                  }});
 }
 

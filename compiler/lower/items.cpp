@@ -351,6 +351,12 @@ Expr KernelWriter::current_item(const PerItem& per_item) const {
   return subscript(per_item.storage, item);
 }
 
+Exprs KernelWriter::current_items(const std::vector<PerItem>& values) const {
+  Exprs items;
+  for (const PerItem& value : values) items.push_back(current_item(value));
+  return items;
+}
+
 /// The value of the axis's index for one of the thread's items.
 Expr KernelWriter::position_of(const Axis& axis, const Expr& item) {
   const Expr run = number(axis.spread.run);

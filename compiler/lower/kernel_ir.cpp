@@ -1,6 +1,5 @@
 #include "lower/kernel_ir.hpp"
 
-#include <algorithm>
 #include <utility>
 
 #include "lower/arithmetic.hpp"
@@ -80,19 +79,6 @@ Expr subscript(Expr array, const Exprs& indices) {
 }
 
 Expr list(Exprs items) { return make({.kind = Node::Kind::list, .operands = std::move(items)}); }
-
-bool may_be_clamped(const Expr& expr) {
-  if (!is_integer(expr->type) || expr->text == "heddle::opaque") return false;
-  if (expr->kind == Node::Kind::subscript) return may_be_clamped(expr->operands[0]);
-  if (const VariablePtr& variable = expr->variable) {
-    // What is assigned later is not known yet.
-    return variable->may_be_clamped || variable->kind == Variable::Kind::state ||
-           variable->kind == Variable::Kind::reference;
-  }
-  const bool is_imported = expr->kind == Node::Kind::call && !expr->text.starts_with("heddle::");
-  return is_imported || expr->text == "heddle::min" || expr->text == "heddle::max" ||
-         expr->text == "heddle::clamp_index" || std::ranges::any_of(expr->operands, may_be_clamped);
-}
 
 std::set<const Variable*> variables_in(const Statements& statements) {
   std::set<const Variable*> found;

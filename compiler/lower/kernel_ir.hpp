@@ -35,7 +35,6 @@ struct Variable {
   DType type = DType::i32;
   std::vector<std::int64_t> extents;  ///< Of an array.
   std::string class_name;             ///< Of an object. "<>" in it stands for `type`.
-  bool may_be_clamped = false;        ///< Its initial value may come from an extremum.
 };
 using VariablePtr = std::shared_ptr<const Variable>;
 
@@ -117,9 +116,6 @@ Expr list(Exprs items);
 Expr within(const Expr& expr, const ir::Interval& interval);
 
 bool is_constant(const Expr& expr, std::int64_t value);
-
-/// Whether it is an integer that may come from a `min` or `max` which the assembler can see.
-bool may_be_clamped(const Expr& expr);
 
 std::set<const Variable*> variables_in(const Statements& statements);
 

@@ -161,6 +161,7 @@ class KernelWriter : private Memory {
                            const std::vector<Axis>& axes, const std::string& hint = "");
   void for_each_own_item(const std::vector<Axis>& axes, const Code::Action& action);
   Expr current_item(const PerItem& per_item) const;
+  Exprs current_items(const std::vector<PerItem>& values) const;
   static Expr position_of(const Axis& axis, const Expr& item);
 
   // memory.cpp

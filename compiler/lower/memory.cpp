@@ -234,11 +234,15 @@ void KernelWriter::fill_slot(const plan::Stage& stage, const Exprs& slot,
     const Expr extent = code_[array->shape[axis]];
     const std::string hint =
         stage.is_computed ? hint_for(array->op->body->indices[axis]) : fmt::format("at{}", axis);
+    const auto name_clamp = [&](const Expr& clamp) {
+      if (!stage.is_computed) return code_.name(hint, clamp);
+      return code_.name(hint, element_.as_clamp(array->op->body->indices[axis], clamp));
+    };
     // Unlike a guard, repeating the last point lets the loads of several slots overlap.
     if (stage.is_computed && stage.space == ir::Space::shared && stage.reduction == nullptr &&
         is_tile_of(window, array->shape[axis])) {
       const Expr position = smaller(add(tile.origins[axis], slot[axis]), needed[axis].second);
-      point.push_back(code_.name(hint, within(position, {0, extent->interval.most})));
+      point.push_back(name_clamp(within(position, {0, extent->interval.most})));
       continue;
     }
     const Expr position =
@@ -250,9 +254,8 @@ void KernelWriter::fill_slot(const plan::Stage& stage, const Exprs& slot,
     if (stage.is_computed && runs_backwards)
       exists = both(exists, less_equal(needed[axis].first, position));
     if (stage.is_computed) exists = both(exists, less_equal(position, needed[axis].second));
-    point.push_back(window.border
-                        ? code_.name(hint, resolve_border(*window.border, position, extent))
-                        : position);
+    point.push_back(window.border ? name_clamp(resolve_border(*window.border, position, extent))
+                                  : position);
   }
 
   const Expr target = subscript(tile.storage, slot);

@@ -164,12 +164,17 @@ void KernelWriter::StreamWriter::take_plane(const Expr& front) {
   code_.assign(parity_, sub(number(1), parity_));
 }
 
+/// Outside the interior, the value comes from a clamp.
+void KernelWriter::StreamWriter::bind_index(const Value* index, const Expr& value) {
+  const Expr safe = is_interior_ ? value : element_.as_clamp(index, value);
+  code_.bind(index, code_.name(hint_for(index), safe));
+}
+
 /// The steps past the last of a short pass repeat its index, and nothing of theirs is stored.
 void KernelWriter::StreamWriter::take_step(const Expr& front) {
   const Value* index = body_.indices[0];
   const Expr last = is_interior_ ? number(stream_.steps() - 1) : sub(step_count_, number(1));
-  code_.bind(index,
-             code_.name(hint_for(index), add(code_[index->range.start], smaller(step_, last))));
+  bind_index(index, add(code_[index->range.start], smaller(step_, last)));
   for (const Value* carried : body_.arguments) share(*stream_.find(carried));
   for (const Op* op : body_.ops) {
     if (op->kind == ir::OpKind::generate) {
@@ -189,9 +194,7 @@ void KernelWriter::StreamWriter::compute(const Op& statement, const Expr& plane)
       fmt::format("Line {} gives {}.", statement.location.line(), hint_for(statement.result())));
   const auto compute_cell = [&] {
     for (std::size_t axis = 0; axis < stream_.rank(); ++axis)
-      code_.bind(body.indices[axis],
-                 code_.name(hint_for(body.indices[axis]),
-                            held_inside(statement.result(), axis, position(axis))));
+      bind_index(body.indices[axis], held_inside(statement.result(), axis, position(axis)));
     element_.lower(Ops(body.ops.begin(), body.ops.end()));
     for (std::size_t at = 0; at < body.yields.size(); ++at)
       code_.assign(own_cell(*stream_.find(statement.results[at]), step_, 0),
@@ -484,8 +487,8 @@ Expr KernelWriter::StreamWriter::read_field(const Op& read, std::vector<int> off
     const Value* extent = neighbour.border->operands[1];
     const bool meets_edge = neighbour.border->border == ir::Border::clamp && !stream_.wraps[axis] &&
                             extent == statement_->result()->shape[axis];
-    const Expr from = meets_edge ? position(axis) : code_[statement_->body->indices[axis]];
-    const Expr to = !meets_edge            ? code_[neighbour.border->result()]
+    const Expr from = meets_edge ? position(axis) : opaque(code_[statement_->body->indices[axis]]);
+    const Expr to = !meets_edge            ? opaque(code_[neighbour.border->result()])
                     : neighbour.offset < 0 ? number(0)
                                            : sub(code_[extent], number(1));
     const Expr is_there = equal(add(from, number(offset)), to);

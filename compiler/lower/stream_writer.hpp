@@ -26,6 +26,7 @@ class KernelWriter::StreamWriter : private Memory {
   void take_planes(const Expr& front);
   Expr interior_condition(const Expr& front, ir::OpSet& assumed);
   void take_plane(const Expr& front);
+  void bind_index(const ir::Value* index, const Expr& value);
   void take_step(const Expr& front);
   void compute(const ir::Op& statement, const Expr& plane);
   void share(const plan::Field& field);

@@ -137,9 +137,27 @@ class ComparedClamps(unittest.TestCase):
                 "max(min(a, b), 0) != a": clamped != a,
                 "max(min(a, b), 0) <= b && max(min(a, b), 0) >= b": clamped == b,
                 "u32(max(min(a, b), 0) ^ b) < 1": clamped == b,
+                "f32(max(min(a, b), 0) - b) == 0": clamped == b,
+                "bool(clz(max(min(a, b), 0) ^ b) >> 5)": clamped == b,
+                "max(i32(bool(max(min(a, b), 0) - b)), a)": np.maximum(i32(clamped != b), a),
+                "((a < b ? a : b) >> 31 == 0 ? (a < b ? a : b) : 0) == b": clamped == b,
                 "max(a, b, 0) == a": np.max([a, b, 0 * a], axis=0) == a,
                 "max(a, b, 0) == b": np.max([a, b, 0 * a], axis=0) == b,
             })  # fmt: skip
+
+    def test_carried_into_a_block(self):
+        _, inputs = operands(i32)
+        a, b = inputs["a"], inputs["b"]
+        for copy in (
+            "var m = 0; for k < 1 { m = m + c; }",
+            "let m = sum(c for k < 2 if k == 1);",
+            "var v: i32[2] = 0; v[1] = c; let m = v[1];",
+        ):
+            Program(f"""
+                fn f(a: i32[n], b: i32[n]) -> (y: bool[n]) {{
+                  y[i] = {{ let c = max(min(a[i], b[i]), 0); {copy} m <= b[i] && m >= b[i] }};
+                }}
+            """).on(a=a, b=b).gives(y=np.maximum(np.minimum(a, b), 0) == b)
 
     def test_index_of_a_fused_stage(self):
         x = whole(4096, low=1)
@@ -152,21 +170,26 @@ class ComparedClamps(unittest.TestCase):
         """).on(x=x).gives(y=shifted(t, -2) + shifted(t, 2))
 
     def test_edge_of_a_staggered_grid(self):
-        u, v = p, q = integers(3, 130), integers(2, 130, seed=1)
+        p, q, r = integers(3, 130), integers(3, 129, seed=1), integers(2, 130, seed=2)
+        u, v, w = p.copy(), q, r
         for _ in range(2):
-            v = (v + u[:-1] - u[1:]) % 201
-            u = (u + v[[1, 1, 1]] - v[[0, 1, 1]]) % 201
+            w = w + u[:-1] - u[1:]
+            u[:, :-1] += v - shifted(v, -1, 0)
+            v = v + w[[1, 1, 1], :-1]
         Program("""
-            fn f(p: i32[h, w], q: i32[h - 1, w]) -> (u: i32[h, w], v: i32[h - 1, w]) {
+            fn f(p: i32[3, n], q: i32[3, n - 1], r: i32[2, n])
+                -> (u: i32[3, n], v: i32[3, n - 1], w: i32[2, n]) {
               u = p;
               v = q;
+              w = r;
               for t < 2 {
-                v[i, j] = (v[i, j] + u[i, j] - u[i + 1, j]) % 201;
-                u[i, j] = (u[i, j] + v.clamp[i + 1, j] - v.clamp[i, j]) % 201;
+                w[i, j] = w[i, j] + u[i, j] - u[i + 1, j];
+                u[i < 3, j < n - 1] = u[i, j] + v[i, j] - v.clamp[i - 1, j];
+                v[i, j] = v[i, j] + w.clamp[i + 1, j];
               }
             }
             schedule f { launch u steps(2); }
-        """).on(p=p, q=q).gives(u=u, v=v)
+        """).on(p=p, q=q, r=r).gives(u=u, v=v, w=w)
 
 
 class SixteenBits(unittest.TestCase):

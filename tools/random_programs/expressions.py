@@ -178,7 +178,11 @@ def _compared_clamp(scope: Scope, _: Kind) -> Expr:
     values = (operations.cast(_leaf(scope, Kind.INTEGER), I32) for _ in range(2))
     a, b = draft.numbered("v"), draft.numbered("v")
     clamp = f"max({draft.pick(['min', 'max'])}({a}, {b}), 0)"
-    test = f"{clamp} {draft.pick(['==', '!=', '>=', '<'])} {draft.pick([a, b])}"
+    other = draft.pick([a, b])
+    compared = f"{clamp} {draft.pick(['==', '!=', '>=', '<'])} {other}"
+    test = draft.pick(
+        [compared, compared, f"f32({clamp} ^ {other}) == 0", f"bool(clz({clamp} ^ {other}) >> 5)"]
+    )
     return expr(facts.TRUTH, f"{{ let {a} = $; let {b} = $; {test} }}", *values)
 
 

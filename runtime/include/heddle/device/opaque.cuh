@@ -2,7 +2,7 @@
 // - From sm_90, it joins two `min` or two `max` into one instruction, and drops a negation of the
 //   first one's operands. So a negation must not go straight into an extremum.
 // - From sm_90, it joins `max(min(a, b), 0) == b` into one instruction, which may compare with `a`
-//   instead. So the result of `max` must not go straight into `==` or `!=`.
+//   instead. So the result of `max` must not go straight into anything that may become `==`.
 // - It negates a 16-bit integer in 32 bits and does not wrap the result. So no arithmetic may be
 //   narrowed to 16 bits.
 #pragma once
