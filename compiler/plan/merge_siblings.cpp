@@ -60,6 +60,7 @@ struct Group {
   Walk walk = Walk::none;
   bool has_effects = false;
   bool has_product = false;
+  bool has_reduction = false;  ///< Of any length, since threads may share a short one too.
   std::size_t op_count = 0;
   int reductions = 0;  ///< Long ones.
 
@@ -75,6 +76,7 @@ struct Group {
     }
     ir::walk(*op.body, [&](const Op& inner) {
       ++op_count;
+      has_reduction = has_reduction || inner.kind == OpKind::reduce;
       reductions += is_long(inner) ? 1 : 0;
     });
   }
@@ -88,6 +90,7 @@ struct Group {
     if (walk == Walk::none) walk = earlier.walk;
     has_effects = has_effects || earlier.has_effects;
     has_product = has_product || earlier.has_product;
+    has_reduction = has_reduction || earlier.has_reduction;
     op_count += earlier.op_count;
     reductions += earlier.reductions;
   }
@@ -166,7 +169,7 @@ bool can_join(const Group& earlier, const Group& later, const Op& op) {
   if (earlier.inputs.size() + later.inputs.size() > kMostArraysInAGroup) return false;
   // A stage is filled from what its kernel knows before the threads share any reduction.
   if (uses_any(op, earlier.results))
-    return earlier.reductions == 0 || !has_stage_that_needs(op, earlier.results);
+    return !earlier.has_reduction || !has_stage_that_needs(op, earlier.results);
   const auto is_placed = [](const Value* array) { return placement_of(array).is_staged(); };
   return earlier.results.size() + later.results.size() <= kMostArraysInAGroup &&
          std::ranges::none_of(earlier.results, is_placed) &&

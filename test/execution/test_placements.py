@@ -109,7 +109,12 @@ class OtherAccesses(ScheduleTest):
         for n in (40, 65):
             x = whole(n)
             call = program.on(x=x).only_for_these_sizes()
-            self.check((call, (x - x.max()).sum()), "place below shared;", "place below register;")
+            self.check(
+                (call, (x - x.max()).sum()),
+                "place below shared;",
+                "place below register;",
+                "place below shared; launch out block(i: 32);",
+            )
 
     def test_histogram(self):
         self.check(workloads.histogram(), "place out global;", "place out shared;")
