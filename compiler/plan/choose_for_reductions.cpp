@@ -184,7 +184,8 @@ void Chooser::fit_row(const Op& reduction, double terms) {
                    : terms <= kLongestRowInRegisters ? 2 * kBlock
                                                      : context_.target.threads_per_block;
   lanes.threads = cover(terms / std::min(items, 48.0), std::min(fewest, kWarp), most);
-  lanes.items = lanes.run * static_cast<int>(std::ceil(terms / lanes.run / lanes.threads));
+  const int turns = static_cast<int>(std::ceil(terms / lanes.run / lanes.threads));
+  lanes.items = lanes.run * std::max(turns, 1);
 }
 
 /// Where a thread's part of one row is too little to keep memory busy.
@@ -217,7 +218,8 @@ void Chooser::choose_for_pairs(const Op& reduction, double terms, bool has_inner
   double bytes = 1;
   for (const Access& access : accesses_.all()) {
     if (access.is_write() || !accesses_.varies(access, reduction.body->indices[0])) continue;
-    bytes += size_of(access.array->type) * std::max(estimates_.elements(access.array) / terms, 1.0);
+    const double elements_of_a_term = divide_among(estimates_.elements(access.array), terms);
+    bytes += size_of(access.array->type) * std::max(elements_of_a_term, 1.0);
   }
   const int threads = !has_inner_loops && length(last()) >= 128 * kBlock ? 2 * kBlock : kBlock;
   mapping_.lanes.items = cover(std::min(kStagedBytes / bytes, terms), 8, threads);
@@ -242,7 +244,8 @@ void Chooser::choose_for_contraction(const Op& reduction, double terms) {
   int words = 0;
   for (const Op* op : collectives_) words += words_of(op->results);
   const bool folds = fold_of(kernel_) != nullptr;
-  const double tiles = std::max(points_ / (128 * 128), folds ? points_ / length(last()) / 64 : 0);
+  const double tiles =
+      std::max(points_ / (128 * 128), folds ? divide_among(points_, length(last())) / 64 : 0);
   const bool may_split = terms >= 1024 && !folds;
   const bool has_many_tiles = tiles >= 0.7 * context_.target.multiprocessors;
   const int side = words == 1 && (has_many_tiles || may_split) ? 8 : words <= 4 ? 4 : 2;

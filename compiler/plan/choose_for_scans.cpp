@@ -26,7 +26,7 @@ void Chooser::choose_for_row_scan() {
   const int most = std::max(scan_items(), row.run);
   const int turns_of_a_warp = std::max(std::min(most / 2, 16) / row.run, 1);
 
-  const bool has_enough_rows = points_ / terms * kWarp >= 2 * context_.busy_threads();
+  const bool has_enough_rows = divide_among(points_, terms) * kWarp >= 2 * context_.busy_threads();
   const bool is_short = terms <= static_cast<double>(kWarp) * turns_of_a_warp * row.run;
   if (is_short || has_enough_rows) {
     row.threads = cover(terms / row.run, 1, kWarp);
@@ -51,7 +51,7 @@ void Chooser::choose_for_row_scan() {
 void Chooser::choose_for_column_scan(std::size_t axis) {
   mapping_.strategy = Strategy::scan;
   Spread& column = mapping_.axes[axis];
-  const double columns = points_ / length(axis);
+  const double columns = divide_among(points_, length(axis));
   const int most = std::clamp(scan_items() / 2, 1, 16);
   if (columns >= context_.busy_threads() / 2 || length(axis) <= most) {
     const int items = cover(length(axis), 1, most);

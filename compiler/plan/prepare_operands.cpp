@@ -105,7 +105,7 @@ class OperandPreparer : public ir::Rewriter {
     const double points = estimates_.points(*kernel_->body);
     const bool has_few_tiles = points * 8 < 128.0 * 128 * context_.target.multiprocessors;
     const double packed_bytes =
-        points / std::min(rows, columns) * terms * size_of(factors.of_row->type);
+        divide_among(points, std::min(rows, columns)) * terms * size_of(factors.of_row->type);
     return context_.target.capability >= 80 && launch_request_of(kernel_->results).empty() &&
            kernel_->mode == ir::WriteMode::update && std::min(rows, columns) > kThinAxis &&
            !(has_few_tiles && terms > kLongSum) && context_.can_spare(packed_bytes);
@@ -202,8 +202,9 @@ class OperandPreparer : public ir::Rewriter {
     const int run = kWidestAccess / size_of(access.array->type);
     const bool is_ideal = is_affine(*access.op) && accesses.is_contiguous(access, side) &&
                           access.array->shape.back()->interval.multiple % run == 0;
-    const double elements = estimates_.points(*kernel_->body) / estimates_.length(other->range) *
-                            estimates_.length(term_index()->range);
+    const double elements =
+        divide_among(estimates_.points(*kernel_->body), estimates_.length(other->range)) *
+        estimates_.length(term_index()->range);
     return !is_ideal && context_.specialization.is_aligned &&
            estimates_.length(other->range) >= kLongSide &&
            estimates_.length(side->range) >= kLongSide / 8 &&

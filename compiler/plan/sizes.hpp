@@ -70,6 +70,9 @@ class Estimates {
   std::unordered_map<const ir::Value*, std::optional<double>> known_;
 };
 
+/// The quotient of two estimates. An empty range counts as 1, since no choice can rest on a NaN.
+inline double divide_among(double total, double count) { return total / (count > 0 ? count : 1); }
+
 /// The most points that a range can have.
 ir::Wide longest(const ir::Range& range);
 /// Whether an index goes from 0 to an extent that is known before anything runs.

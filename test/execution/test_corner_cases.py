@@ -167,6 +167,14 @@ class Rows(unittest.TestCase):
                 y=centred.sum(axis=1, keepdims=True) + np.arange(columns), z=centred[:, ::-1]
             )
 
+    def test_empty_rows_whose_index_a_launch_names(self):
+        call = Program("""
+            fn f(x: f32[h, w]) -> (y: f32[h]) { y[i] = sum(x[i, j] for j < w) + i; }
+        """).on(x=np.zeros((5000, 0), np.float32))
+        for option in ("block(i: 4, j: 32)", "grid(j: 2)", "items(j: 2)", "run(j: 2)"):
+            with self.subTest(option):
+                call.scheduled(f"launch y {option};").gives(y=np.arange(5000))
+
 
 if __name__ == "__main__":
     unittest.main()
