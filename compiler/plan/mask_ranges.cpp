@@ -51,7 +51,7 @@ std::vector<Affine> split_bound(const Value* bound, Primitive chooser, const Op&
 }
 
 /// Whether some operands ignore the rows and others the columns, but for the reduction's bounds.
-bool has_two_sides(const Op& reduction, const Op& kernel) {
+bool is_product_but_for_bounds(const Op& reduction, const Op& kernel) {
   const Values& indices = kernel.body->indices;
   bool has_row_side = false;
   bool has_column_side = false;
@@ -103,7 +103,7 @@ std::optional<Bounds> ragged_bounds(const Op& op, const Op& kernel) {
   Bounds bounds{split_bound(range.start, Primitive::max, kernel),
                 split_bound(range.end, Primitive::min, kernel)};
   if (bounds.starts.empty() || bounds.ends.empty() || !is_wide(bounds, kernel) ||
-      !has_two_sides(op, kernel))
+      !is_product_but_for_bounds(op, kernel))
     return std::nullopt;
   return bounds;
 }
