@@ -51,13 +51,13 @@ std::optional<Kind> find_reduction(std::string_view name) {
 Types Checker::type_of(const Call& call, const Expr& expr) {
   const std::string& name = call.callee.text;
   Global* function = find_function(name);
-  const std::optional<Kind> reduction = function == nullptr ? find_reduction(name) : std::nullopt;
+  const std::optional<Kind> reduction = find_reduction(name);
   const std::optional<Primitive> builtin = ir::find_builtin(name);
   const bool is_builtin =
       reduction || builtin || name == "clamp" || name == "print" || name == "sample";
   const bool is_imported = function == nullptr && is_imported_function(name);
   if (function == nullptr && !is_builtin && !is_imported) fail_unknown_function(call.callee);
-  if (call.clauses && !reduction) {
+  if (call.clauses && (function != nullptr || !reduction)) {
     throw Diagnostic{call.callee.location,
                      fmt::format("'{}' is not a reduction, so it takes no 'for'", name),
                      "the reductions are sum, prod, min, max, any, all, argmin, argmax and reduce"};

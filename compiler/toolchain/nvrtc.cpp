@@ -100,7 +100,8 @@ int nearest_architecture(int capability) {
 
 /// Every option but the architecture.
 std::vector<std::string> common_options(std::string_view source) {
-  std::vector<std::string> options = {"--std=c++20"};
+  std::vector<std::string> options;
+  options.emplace_back("--std=c++20");
   // NVRTC's own cache would only repeat Heddle's, and it starts the driver.
   if constexpr (CUDA_VERSION >= 13000) options.emplace_back("--no-cache");
   // Kernels use neither texture functions nor the device runtime, which take long to declare.
