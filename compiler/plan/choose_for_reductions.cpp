@@ -46,7 +46,7 @@ double Chooser::count_terms(const Op& reduction) {
   if (!estimates_.of(index->range.start) && !estimates_.of(index->range.end)) {
     for (const Access& access : streams_along(index)) {
       if (access.array->rank() == 1 && !access.is_write())
-        return std::clamp(estimates_.elements(access.array) / std::max(points_, 1.0), 4.0, 0x1p20);
+        return std::clamp(divide_among(estimates_.elements(access.array), points_), 4.0, 0x1p20);
     }
   }
   // Likewise, a parameter that bounds a subscript most likely takes in much of its axis.
@@ -184,8 +184,7 @@ void Chooser::fit_row(const Op& reduction, double terms) {
                    : terms <= kLongestRowInRegisters ? 2 * kBlock
                                                      : context_.target.threads_per_block;
   lanes.threads = cover(terms / std::min(items, 48.0), std::min(fewest, kWarp), most);
-  const int turns = static_cast<int>(std::ceil(terms / lanes.run / lanes.threads));
-  lanes.items = lanes.run * std::max(turns, 1);
+  lanes.items = lanes.run * turns_to_cover(terms, lanes);
 }
 
 /// Where a thread's part of one row is too little to keep memory busy.

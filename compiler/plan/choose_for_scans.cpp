@@ -1,7 +1,6 @@
 // How kernels with running totals are spread over threads.
 
 #include <algorithm>
-#include <cmath>
 
 #include "plan/chooser.hpp"
 #include "plan/scans.hpp"
@@ -30,8 +29,7 @@ void Chooser::choose_for_row_scan() {
   const bool is_short = terms <= static_cast<double>(kWarp) * turns_of_a_warp * row.run;
   if (is_short || has_enough_rows) {
     row.threads = cover(terms / row.run, 1, kWarp);
-    const int turns = static_cast<int>(std::ceil(terms / row.run / row.threads));
-    row.items = row.run * std::clamp(turns, 1, turns_of_a_warp);
+    row.items = row.run * std::min(turns_to_cover(terms, row), turns_of_a_warp);
     row.grid = 1;
     take_several_rows(row.items * bytes_per_point(indices_[last()]));
     return fill_block(kBlock);

@@ -21,6 +21,10 @@ int cover(double count, int least, int most) {
   return std::clamp(static_cast<int>(std::bit_ceil(wanted)), least, most);
 }
 
+int turns_to_cover(double terms, const Spread& spread) {
+  return std::max(static_cast<int>(std::ceil(terms / spread.run / spread.threads)), 1);
+}
+
 Chooser::Chooser(const Op& kernel, const std::vector<const Op*>& collectives, Estimates& estimates,
                  const Context& context)
     : kernel_(kernel),
@@ -210,7 +214,7 @@ void Chooser::choose_for_bins(const BinChoice& bins) {
   double sharers = std::max(resident_blocks(trial, context_.target), 1) *
                    static_cast<double>(context_.target.multiprocessors);
   if (boxes > 1) {
-    const double worthwhile = bins.updates / std::max(bins.bins, 1.0) / kUpdatesForABin;
+    const double worthwhile = divide_among(bins.updates, bins.bins) / kUpdatesForABin;
     sharers = std::min(std::floor(sharers * (boxes * kWaves > sharers ? kWaves : 1) / boxes),
                        std::floor(worthwhile));
   }

@@ -15,6 +15,8 @@ constexpr int kBytesInFlight = 64;
 
 /// The least power of two that covers `count`, within limits.
 int cover(double count, int least, int most);
+/// How many runs each thread must take, and at least one.
+int turns_to_cover(double terms, const Spread& spread);
 
 class Chooser {
  public:

@@ -119,7 +119,7 @@ class Decisions {
       }
       total += count;
     }
-    return total / std::max(estimates_.elements(array), 1.0);
+    return divide_among(total, estimates_.elements(array));
   }
 
   /// A stencil's thread takes a column of points, and computes an element once for all of them
