@@ -1,6 +1,6 @@
 """Follows a page of the docs, in a folder that stands for the repository's root.
 
-run_page.py HEDDLE PAGE...
+run_page.py [--whole] HEDDLE PAGE...
 
 A `heddle` block is saved under the name in its first line. In a `console` block, each line after
 `$ ` is run, and must print what follows it, apart from white space and notes. `...` matches any
@@ -9,8 +9,12 @@ text. A command must fail if an error is listed, and else succeed.
 A block of no kind must compile if it defines a function, or schedules an example. The lines of an
 `sh` block must succeed, up to the first that needs more than Heddle and a CPU. An example is a
 page too, whose commands are in its comments.
+
+With --whole, an `sh` block that starts with a `heddle` command must succeed to its end, which may
+take a GPU and nvcc.
 """
 
+import argparse
 import os
 import re
 import subprocess
@@ -21,7 +25,13 @@ from pathlib import Path
 
 from execution import examples
 
-NEEDS_ONLY_HEDDLE = re.compile(r"(build/bin/)?heddle (run|emit|explain|check) ")
+HEDDLE_COMMAND = re.compile(r"(build/bin/)?heddle ")
+NEEDS_ONLY_HEDDLE = re.compile(HEDDLE_COMMAND.pattern + "(run|emit|explain|check) ")
+
+# Stands for the reader's own program, which docs/offline.md links with a library.
+APP = """#include "blur.h"
+int main() { return hd_blur(nullptr, nullptr, 0, 0, nullptr, nullptr).code; }
+"""
 
 
 def squeezed(text):
@@ -50,7 +60,14 @@ def check(command, listing, folder):
         )
 
 
-def commands_for(kind, text, folder):
+def shell_commands(text, whole):
+    lines = [line for line in text.replace("\\\n", "").splitlines() if line]
+    if whole and HEDDLE_COMMAND.match(text):
+        return lines
+    return takewhile(NEEDS_ONLY_HEDDLE.match, lines)
+
+
+def commands_for(kind, text, folder, whole):
     """Gives each command of a block with its listing, and saves the files that they need."""
     if kind == "heddle":
         (folder / re.match(r"// (\S+)\n", text)[1]).write_text(text, encoding="utf-8")
@@ -59,7 +76,7 @@ def commands_for(kind, text, folder):
             command, _, listing = entry.partition("\n")
             yield command, listing
     elif kind == "sh":
-        for command in takewhile(NEEDS_ONLY_HEDDLE.match, text.splitlines()):
+        for command in shell_commands(text, whole):
             yield command, "..."
     elif kind == "":
         (folder / "block.hd").write_text(text, encoding="utf-8")
@@ -77,25 +94,31 @@ def blocks_of(page):
     return re.findall(r"^```(\w*)\n(.*?)^```$", text, re.MULTILINE | re.DOTALL)
 
 
-def follow(page, heddle, folder):
+def follow(page, heddle, folder, whole):
     """Gives the number of commands that it ran."""
     (folder / examples.FOLDER.name).symlink_to(examples.FOLDER)
     (folder / "build").mkdir()
     (folder / "build" / "bin").symlink_to(heddle.parent)
+    (folder / "app.cpp").write_text(APP, encoding="utf-8")
     count = 0
     for kind, text in blocks_of(page):
-        for command, listing in commands_for(kind, text, folder):
+        for command, listing in commands_for(kind, text, folder, whole):
             check(command, listing, folder)
             count += 1
     return count
 
 
 def main():
-    heddle, *pages = (Path(word).resolve() for word in sys.argv[1:])
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--whole", action="store_true")
+    parser.add_argument("heddle", type=Path)
+    parser.add_argument("pages", type=Path, nargs="+")
+    arguments = parser.parse_args()
+    heddle = arguments.heddle.resolve()
     os.environ["PATH"] = os.pathsep.join([str(heddle.parent), os.environ["PATH"]])
-    for page in pages:
+    for page in arguments.pages:
         with tempfile.TemporaryDirectory(prefix="heddle-") as folder:
-            if follow(page, heddle, Path(folder)) == 0:
+            if follow(page, heddle, Path(folder), arguments.whole) == 0:
                 sys.exit(f"{page} has no commands")
 
 
