@@ -57,29 +57,32 @@ class KernelNormalizer : public ir::Rewriter {
       targets.push_back(build().undefined(op.results[at]->type, mapped(op.results[at]->shape)));
     }
 
-    build().open_block();
-    add_axes(group_axes(op, request_, estimates_));
+    open_kernel(group_axes(op, request_, estimates_));
     const Values yields = rewrite_block(*op.body);
     for (std::size_t at = 0; at < yields.size(); ++at)
       build().write(static_cast<int>(at), mapped(op.body->indices), yields[at]);
     return build().scatter(build().close_block({}), targets, op.mode);
   }
 
-  void add_axes(const Grouping& grouping) {
+  void open_kernel(const Grouping& grouping) {
+    // The host needs the ranges for the launch, so they are computed outside.
+    std::vector<ir::Range> ranges;
+    for (const AxisGroup& group : grouping.groups) ranges.push_back(range_of(group));
+    build().open_block();
     Values axes;
-    for (const AxisGroup& group : grouping.groups) axes.push_back(add_axis(group));
+    for (std::size_t at = 0; at < ranges.size(); ++at)
+      axes.push_back(build().add_index(ranges[at], grouping.groups[at].name));
     for (const Op* read : grouping.staged_reads) {
       Values point;
       for (const std::size_t at : grouping.stage_order) point.push_back(axes[at]);
-      staged_reads_[read] = build().read(define_stage(*read, grouping), point);
+      staged_reads_[read] = build().read(define_stage(*read, grouping, point), point);
     }
     for (std::size_t at = 0; at < axes.size(); ++at) map_group(grouping.groups[at], axes[at]);
   }
 
-  Value* add_axis(const AxisGroup& group) {
+  ir::Range range_of(const AxisGroup& group) {
     const std::vector<ir::Range> box = mapped_ranges(group.indices);
-    return build().add_index(box.size() == 1 ? box[0] : build().up_to(count_points(box, *kernel_)),
-                             group.name);
+    return box.size() == 1 ? box[0] : build().up_to(count_points(box, *kernel_));
   }
 
   void map_group(const AxisGroup& group, Value* axis) {
@@ -94,10 +97,10 @@ class KernelNormalizer : public ir::Rewriter {
   }
 
   /// The read's value at each point of the kernel, with the merged axes in the read's own order.
-  Value* define_stage(const Op& read, const Grouping& grouping) {
+  Value* define_stage(const Op& read, const Grouping& grouping, const Values& point) {
     build().open_block();
     Values axes;
-    for (const std::size_t at : grouping.stage_order) axes.push_back(add_axis(grouping.groups[at]));
+    for (const Value* axis : point) axes.push_back(build().add_index(axis->range, axis->name));
     for (std::size_t at = 0; at < axes.size(); ++at)
       map_group(grouping.groups[grouping.stage_order[at]], axes[at]);
     visit_only(*kernel_->body, ir::slice(read.subscripts(), *kernel_->body));

@@ -113,6 +113,19 @@ class PartialUpdates(unittest.TestCase):
             fibonacci=[1, 1, 2, 3, 5, 8, 13, 21, 34],
         )
 
+    def test_merged_axes_whose_ranges_the_host_computes(self):
+        program = Program("""
+            fn f(x: f32[a, b, c, d], first: f32) -> (y: f32[a, b, c, d]) {
+              y = x;
+              y[p < a, i in max(i64(first), 0)..b, q < c, j < d] = 7;
+              for t < b { y[p < a, i in t..b, q < c, j < d] += 1; }
+            }""")
+        x = whole(2, 3, 4, 5)
+        y = updated(x, np.s_[:, 1:], 7) + np.arange(1, 4)[:, None, None]
+        call = program.on(x=x, first=1.5)
+        call.gives(y=y)
+        call.scheduled("launch y flat;").gives(y=y)
+
 
 class ReadingTheTarget(unittest.TestCase):
     def test_vectors(self):
