@@ -288,7 +288,7 @@ ir::Function fuse_steps(const ir::Function& function, Context& context) {
         if (!sets_steps(line)) return false;
         refuse(line->launch.at(ir::LaunchOption::steps).location,
                fmt::format("no statement directly in a 'for' loop writes '{}'", line->subject),
-               "drop 'steps'");
+               "name an array that such a statement computes, or drop 'steps'");
       });
     }
   });

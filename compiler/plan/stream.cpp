@@ -117,8 +117,9 @@ class StreamAnalyser {
       const std::optional<Neighbour> neighbour =
           find_neighbour(subscript, read.operands[0]->shape[axis], statement.body->indices[axis]);
       if (!neighbour) {
-        stream_.obstacle = fmt::format("'{}' is read at other places than each point's neighbours",
-                                       name_of(read.operands[0]));
+        stream_.obstacle =
+            fmt::format("line {} reads '{}' at other places than each point's neighbours",
+                        read.location.line(), name_of(read.operands[0]));
         return false;
       }
       at.push_back(*neighbour);
@@ -224,7 +225,10 @@ std::optional<Neighbour> find_neighbour(const Value* subscript, const Value* ext
     neighbour.border = op;
     subscript = op->operands[0];
   }
-  const std::optional<int> offset = small_constant(subscript->form - index->form);
+  // Arithmetic on an index that has one value has been folded.
+  const bool is_folded = subscript->constant && index->interval.is_constant();
+  const std::optional<int> offset = small_constant(
+      is_folded ? subscript->form - index->interval.least : subscript->form - index->form);
   const std::optional<int> overhang = stagger_of(index->range.end, extent);
   if (!offset || !overhang) return std::nullopt;
   neighbour.offset = *offset;

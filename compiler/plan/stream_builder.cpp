@@ -119,10 +119,10 @@ std::string misfit_of(const Op& op, const Values& shape) {
 
 std::string StreamBuilder::misfit(const Step& step) {
   const Values& shape = step.next[0]->shape;
-  for (const Value* next : step.next) {
-    if (!is_staggered_on(next, shape) || shape.empty())
+  for (std::size_t at = 0; at < step.next.size(); ++at) {
+    if (!is_staggered_on(step.next[at], shape) || shape.empty())
       return fmt::format("'{}' and the other variables are not all arrays of nearly one shape",
-                         name_of(next));
+                         name_of(step.carried.empty() ? step.next[at] : step.carried[at]));
   }
   if (shape.size() > kGridDimensions) return "its arrays have more than 3 axes";
   for (const Op* op : step.ops) {
@@ -316,6 +316,7 @@ Value* StreamBuilder::covers_point(const Op& update, const Op& write) {
     if (subscripts[axis]->block == update.body && subscripts[axis]->is_index()) {
       const ir::Range range = mapped(subscripts[axis]->range);
       map(subscripts[axis], point_[axis]);
+      if (subscripts[axis]->interval.is_constant()) fixed_[axis] = range.start;
       is_in_box = build().both(is_in_box, build().inside(build().sub(point_[axis], range.start),
                                                          build().length_of(range)));
       continue;
@@ -338,9 +339,12 @@ Value* StreamBuilder::rewrite_read(const Op& read) {
   bool is_near = !point_.empty() && is_on_grid(field) && !build().is_host_level(field);
   Values near = subscripts;
   for (std::size_t axis = 0; is_near && axis < near.size(); ++axis) {
-    if (fixed_[axis] != nullptr)
+    const auto is_neighbour = [&] {
+      return find_neighbour(near[axis], field->shape[axis], point_[axis]).has_value();
+    };
+    if (fixed_[axis] != nullptr && !is_neighbour())
       near[axis] = build().add(point_[axis], build().sub(near[axis], fixed_[axis]));
-    is_near = find_neighbour(near[axis], field->shape[axis], point_[axis]).has_value();
+    is_near = is_neighbour();
   }
   return is_near ? build().read(field, near, guard)
                  : build().read(mapped(read.operands[0]), subscripts, guard);

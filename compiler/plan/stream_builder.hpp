@@ -50,7 +50,7 @@ class StreamBuilder : public ir::Rewriter {
   /// The arrays that the steps only read travel along with the others.
   std::map<const ir::Value*, ir::Value*> passengers_;
   ir::Values point_;
-  /// In an update, where it writes along each axis that has no index.
+  /// In an update, where it writes along each axis on which it has only one position.
   ir::Values fixed_;
 };
 

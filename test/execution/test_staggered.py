@@ -142,6 +142,11 @@ class Staggered(unittest.TestCase):
         call(3, 0).gives(e=integers(0, 3), g=[[1, 1, 1]])
         call(0, 4).gives(e=integers(0, 0), g=integers(1, 0))
 
+    def test_a_single_cell_along_an_axis(self):
+        for shape in [(1, 1), (1, 9), (9, 1), (2, 2)]:
+            call, fields = acoustic(*shape, 5)
+            call.scheduled("launch p steps(2);").planned(STREAMED).gives(**fields)
+
     @gpu_only
     def test_a_large_grid_without_a_schedule(self):
         for shape in [(1500, 2048), (1023, 2047)]:

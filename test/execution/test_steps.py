@@ -317,6 +317,19 @@ class Bodies(unittest.TestCase):
             u = u + i32(v ^ flux)
         in_passes(call, 2, LAUNCHES[3]).only_for_these_sizes().gives(u=u, v=v)
 
+    def test_an_interior_of_one_row_or_none(self):
+        program = Program("""
+            fn f(start: i32[h, w]) -> (u: i32[h, w]) {
+              u = start;
+              for t < 3 { u[i in 1..h - 1, j] += u[i - 1, j] - 3 * u.clamp[i + 1, j + 1]; }
+            }""")
+        for h in range(1, 5):
+            u = integers(h, 70)
+            call = program.on(start=u.copy())
+            for _ in range(3):
+                u[1:-1] += u[:-2] - 3 * shifted(u, 0, 1)[2:]
+            in_passes(call, 2, LAUNCHES[2]).gives(u=u)
+
 
 class Faults(unittest.TestCase):
     """Whatever the plan, a loop fails if and only if one step at a time would."""
