@@ -27,7 +27,9 @@ std::vector<Spread*> spreads_for(const ir::LaunchNumbers& option, const Op& kern
     all.push_back(&mapping.axes[axis]);
   }
   for (const Op* reduction : collectives) {
-    names.push_back(reduction->body->indices[0]->name);
+    const std::string& name = reduction->body->indices[0]->name;
+    if (std::ranges::count(names, name) > 0 && all.back() == &mapping.lanes) continue;
+    names.push_back(name);
     all.push_back(&mapping.lanes);
   }
 
