@@ -50,6 +50,18 @@ Values Rewriter::mapped(const Values& values) {
   return counterparts;
 }
 
+Value* Rewriter::value_of(const Affine& form) {
+  const auto number = [&](ir::Wide wide) {
+    return builder_.integer(static_cast<std::int64_t>(wide));
+  };
+  Value* sum = number(0);
+  for (const auto& [atom, coefficient] : form.terms) {
+    Value* widened = builder_.cast(mapped(atom), DType::i64);
+    sum = builder_.add(builder_.mul(widened, number(coefficient)), sum);
+  }
+  return builder_.add(sum, number(form.constant));
+}
+
 void Rewriter::map(const Value* old, Value* replacement) {
   counterparts_[old->id] = replacement;
   if (replacement == nullptr || replacement->constant || old->is_index()) return;

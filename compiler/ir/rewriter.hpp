@@ -43,6 +43,8 @@ class Rewriter {
   Value* mapped(const Value* value);
   Values mapped(const Values& values);
   Range mapped(const Range& range) { return {mapped(range.start), mapped(range.end)}; }
+  /// Computes a form over old atoms, as an `i64`.
+  Value* value_of(const Affine& form);
   void map(const Value* old, Value* replacement);
   void map(const Values& old, const Values& replacements);
 

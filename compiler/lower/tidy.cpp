@@ -42,6 +42,22 @@ const Variable* root_of(const Expr& target) {
                                                : target->variable.get();
 }
 
+bool reads_memory(const Expr& expr) {
+  const Variable* array = expr->kind == Node::Kind::subscript ? root_of(expr) : nullptr;
+  return (array != nullptr && array->kind != Variable::Kind::state) ||
+         std::ranges::any_of(expr->operands, reads_memory);
+}
+
+/// Whether the variable is used where `&&`, `||` or `?:` may skip it.
+bool may_skip(const Expr& expr, const Variable* variable) {
+  const bool is_lazy =
+      expr->kind == Node::Kind::select ||
+      (expr->kind == Node::Kind::binary && (expr->text == "&&" || expr->text == "||"));
+  if (is_lazy && !mentions(expr->operands[0], variable)) return mentions(expr, variable);
+  return std::ranges::any_of(expr->operands,
+                             [&](const Expr& operand) { return may_skip(operand, variable); });
+}
+
 /// What some assignments may change.
 class Changes {
  public:
@@ -246,6 +262,8 @@ class Tidier {
       if (place == user.exprs.end() || changes.may_affect(candidate.exprs[0]) ||
           node_count(*place) + node_count(candidate.exprs[0]) > kLargestExpression)
         continue;
+      // The CUDA compiler can neither share nor widen a load that has a condition.
+      if (reads_memory(candidate.exprs[0]) && may_skip(*place, candidate.variable.get())) continue;
       *place = replace(*place, {{candidate.variable.get(), candidate.exprs[0]}});
       earlier.erase(earlier.begin() + static_cast<std::ptrdiff_t>(at));
     }

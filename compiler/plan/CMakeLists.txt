@@ -7,4 +7,5 @@ heddle_library(plan
           group_axes.cpp lift_contractions.cpp main_loops.cpp keep_terms.cpp resources.cpp scans.cpp
           fuse_steps.cpp stream.cpp stream_builder.cpp stream_layout.cpp specialize.cpp staging.cpp
           choose_for_transposes.cpp permutation.cpp expose_reductions.cpp mask_ranges.cpp masks.cpp
+          read_early.cpp
   USES heddle_ir)

@@ -153,18 +153,6 @@ class RangeMasker : public ir::Rewriter {
     return value_of(form);
   }
 
-  Value* value_of(const Affine& form) {
-    const auto number = [&](ir::Wide wide) {
-      return build().integer(static_cast<std::int64_t>(wide));
-    };
-    Value* sum = number(0);
-    for (const auto& [atom, coefficient] : form.terms) {
-      Value* widened = build().cast(mapped(atom), DType::i64);
-      sum = build().add(build().mul(widened, number(coefficient)), sum);
-    }
-    return build().add(sum, number(form.constant));
-  }
-
   Values mask(const Op& reduction, const Masked& masked) {
     Values identities = mapped(reduction.operands);
     const auto terms = [&](const Values& at) {

@@ -72,6 +72,9 @@ ir::Function mask_ranges(const ir::Function& function);
 /// Stores or stages the operands of contractions that their main loops cannot read as they lie.
 ir::Function prepare_operands(const ir::Function& function, const Context& context);
 
+/// Reads a contraction's operands before the conditions in its terms, where they surely exist.
+ir::Function read_early(const ir::Function& function);
+
 /// Spreads each kernel over threads, and splits the reductions that are too long for one block.
 struct MappedKernels {
   ir::Function function;

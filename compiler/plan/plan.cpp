@@ -44,6 +44,7 @@ Plan plan_or_refuse(const ir::Function& source, const Specialization& specializa
   function = normalize_kernels(function, context);
   function = mask_ranges(function);
   function = prepare_operands(function, context);
+  function = read_early(function);
   MappedKernels mapped = map_kernels(function, context);
 
   Plan plan{std::move(mapped.function), specialization, target};

@@ -173,6 +173,31 @@ class Respellings(unittest.TestCase):
         a, b = whole(3, 70), whole(40, 70, seed=1)
         program.on(a=a, b=b).gives(out=np.vstack([a @ b.T, np.full((37, 40), -1)]))
 
+    def test_conditions_in_the_terms(self):
+        a, b = whole(35, 70), whole(33, 70, seed=1)
+        products = a[:, None] * b
+        i, j, p = np.indices(products.shape)
+        for condition, holds in {
+            "i < j": i < j,
+            "a[i, p] > 0 && b[j, p] < 0": (a[:, None] > 0) & (b < 0),
+            "p <= i && a[i, p] > 0": (p <= i) & (a[:, None] > 0),
+        }.items():
+            Program(f"""
+                fn f(a: f32[m, k], b: f32[n, k]) -> (out: f32[m, n]) {{
+                  out[i, j] = sum(a[i, p] * b[j, p] for p < k if {condition});
+                }}
+            """).on(a=a, b=b).planned(CONTRACTION).gives(out=(products * holds).sum(-1))
+
+    def test_a_condition_in_the_terms_that_protects_a_read_stays(self):
+        program = Program("""
+            fn f(a: f32[m, k], b: f32[n, k]) -> (out: f32[m, n]) {
+              out[i, j] = sum(a[i + 9, p] * b[j, p] for p < k if i + 9 < m);
+            }""")
+        a, b = whole(35, 70), whole(33, 70, seed=1)
+        for lines in ["", "place a global;"]:
+            call = program.on(a=a, b=b).scheduled(lines)
+            call.gives(out=np.vstack([a[9:] @ b.T, np.zeros((9, 33))]))
+
     def test_nested_sums(self):
         program = Program("""
             fn f(a: f32[m, u, v], b: f32[n, u, v]) -> (out: f32[m, n]) {

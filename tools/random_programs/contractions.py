@@ -120,12 +120,28 @@ def _reduced(domain: reductions.Domain, left: Expr, right: Expr, kind: Kind) -> 
     return reductions.reduce_pairs(domain, left, right, kind, "contraction by")
 
 
+def _filtered(
+    scope: Scope, domain: reductions.Domain, left: Expr, right: Expr
+) -> reductions.Domain:
+    """With tests of the operands, or of the row against the column."""
+    draft = scope.draft
+    draft.note("contraction: filtered terms")
+    row, column = names(scope.indices[-2:])
+    tests = [code("$ > 0", left), code("$ != 1", right), code(f"{row} < {column}")]
+    first, second, _ = draft.shuffled(tests)
+    test = draft.pick([first, code("$ && $", first, second), code("$ || $", first, second)])
+    return replace(domain, clauses=code("$ if $", domain.clauses, test), may_be_empty=True)
+
+
 def contraction(draft: Draft) -> list[Step]:
     draft.note("pipeline: contraction")
     form = draft.weighted(FORMS)
 
     def produce(scope: Scope, kind: Kind) -> Expr:
-        return _reduced(*_operands(scope, form, kind), kind)
+        domain, left, right = _operands(scope, form, kind)
+        if draft.chance(0.25):
+            domain = _filtered(scope, domain, left, right)
+        return _reduced(domain, left, right, kind)
 
     step = definition(draft, _result_shape(draft, form), produce, draft.number_kind(), "reduction")
     name = step.defines[0]

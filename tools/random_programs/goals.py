@@ -14,7 +14,7 @@ _CONSTRUCTS = {
     "cast": "explicit; implicit bool to number; implicit integer to float; "
     "to bool; to float; to integer",
     "contraction": "computed operand; gathered operand; sliding operand; min of sums; "
-    "sum of products; bounds as a range; bounds as a filter; "
+    "sum of products; bounds as a range; bounds as a filter; filtered terms; "
     + "; ".join([*(form.name for form in contractions.FORMS), *contractions.RESPELLINGS]),
     "contraction by": "; ".join(name for name in reductions.REDUCER_NAMES if name != "any, all"),
     "control": "a value for each iteration; break; else if; for; if; swap; "
