@@ -122,7 +122,7 @@ std::string StreamBuilder::misfit(const Step& step) {
   for (std::size_t at = 0; at < step.next.size(); ++at) {
     if (!is_staggered_on(step.next[at], shape) || shape.empty())
       return fmt::format("'{}' and the other variables are not all arrays of nearly one shape",
-                         name_of(step.carried.empty() ? step.next[at] : step.carried[at]));
+                         name_of(step.index != nullptr ? step.carried[at] : step.next[at]));
   }
   if (shape.size() > kGridDimensions) return "its arrays have more than 3 axes";
   for (const Op* op : step.ops) {
@@ -336,18 +336,31 @@ Value* StreamBuilder::rewrite_read(const Op& read) {
   const Values subscripts = mapped(read.subscripts());
   Value* guard = read.guard != nullptr ? mapped(read.guard) : nullptr;
   Value* field = field_for(read.operands[0]);
-  bool is_near = !point_.empty() && is_on_grid(field) && !build().is_host_level(field);
-  Values near = subscripts;
-  for (std::size_t axis = 0; is_near && axis < near.size(); ++axis) {
-    const auto is_neighbour = [&] {
-      return find_neighbour(near[axis], field->shape[axis], point_[axis]).has_value();
-    };
-    if (fixed_[axis] != nullptr && !is_neighbour())
-      near[axis] = build().add(point_[axis], build().sub(near[axis], fixed_[axis]));
-    is_near = is_neighbour();
+  const bool is_field = !point_.empty() && is_on_grid(field) && !build().is_host_level(field);
+  Value* near = is_field ? read_near(field, subscripts, guard, 0) : nullptr;
+  return near != nullptr ? near : build().read(mapped(read.operands[0]), subscripts, guard);
+}
+
+/// Null unless the subscripts from `axis` on can be put as constant distances from the point.
+Value* StreamBuilder::read_near(Value* field, Values at, Value* guard, std::size_t axis) {
+  if (axis == at.size()) return build().read(field, at, guard);
+  Value* index = point_[axis];
+  const auto is_neighbour = [&] {
+    return find_neighbour(at[axis], field->shape[axis], index).has_value();
+  };
+  if (fixed_[axis] != nullptr && !is_neighbour())
+    at[axis] = build().add(index, build().sub(at[axis], fixed_[axis]));
+  if (is_neighbour()) return read_near(field, at, guard, axis + 1);
+  if (!field->shape[axis]->is(1)) return nullptr;
+
+  // A border on one element has been folded to 0, which lies at another distance from each point.
+  Values choices;
+  for (std::int64_t distance = 0; distance <= index->interval.most; ++distance) {
+    at[axis] = build().sub(index, build().integer(distance));
+    choices.push_back(read_near(field, at, guard, axis + 1));
+    if (choices.back() == nullptr) return nullptr;
   }
-  return is_near ? build().read(field, near, guard)
-                 : build().read(mapped(read.operands[0]), subscripts, guard);
+  return build().pick(index, choices);
 }
 
 Values StreamBuilder::unroll(const Op& reduction) {

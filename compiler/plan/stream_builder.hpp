@@ -39,6 +39,7 @@ class StreamBuilder : public ir::Rewriter {
   ir::Values rewrite_update(const ir::Op& update);
   ir::Value* covers_point(const ir::Op& update, const ir::Op& write);
   ir::Value* rewrite_read(const ir::Op& read);
+  ir::Value* read_near(ir::Value* field, ir::Values at, ir::Value* guard, std::size_t axis);
   ir::Values unroll(const ir::Op& reduction);
   ir::Value* field_for(const ir::Value* array);
 

@@ -147,6 +147,24 @@ class Staggered(unittest.TestCase):
             call, fields = acoustic(*shape, 5)
             call.scheduled("launch p steps(2);").planned(STREAMED).gives(**fields)
 
+    def test_a_border_of_a_single_cell(self):
+        for mode in ["clamp", "mirror", "reflect"]:
+            program = Program(f"""
+                fn f(start: i32[h, w]) -> (u: i32[h, w], v: i32[h + 1, w + 2]) {{
+                  u = start;
+                  v[i, j] = i32(3 * i + j);
+                  for t < 3 {{
+                    v[i, j] += u.{mode}[i - 1, j + 1];
+                    u[i, j] += 5 * v[i + 1, j + 2];
+                  }}
+                }}""")
+            u, v = np.array([[7]]), np.arange(6).reshape(2, 3)
+            call = program.on(start=i32(u)).scheduled("launch u steps(2);").planned(STREAMED)
+            for _ in range(3):
+                v = v + u
+                u = u + 5 * v[1, 2]
+            call.gives(u=i32(u), v=i32(v))
+
     @gpu_only
     def test_a_large_grid_without_a_schedule(self):
         for shape in [(1500, 2048), (1023, 2047)]:
