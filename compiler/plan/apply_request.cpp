@@ -28,7 +28,7 @@ std::vector<Spread*> spreads_for(const ir::LaunchNumbers& option, const Op& kern
   }
   for (const Op* reduction : collectives) {
     const std::string& name = reduction->body->indices[0]->name;
-    if (std::ranges::count(names, name) > 0 && all.back() == &mapping.lanes) continue;
+    if (std::ranges::count(names, name) > 0) continue;
     names.push_back(name);
     all.push_back(&mapping.lanes);
   }
