@@ -26,36 +26,43 @@ bool is_free_of(const Op& read, const ir::Block& arm) {
          std::ranges::none_of(read.subscripts(), has_inner_atom);
 }
 
-/// The branches in a contraction's terms. A mask must stay a branch, for tiles to skip steps.
-ir::OpSet conditions_of_terms(const Op& kernel) {
-  ir::OpSet branches;
-  if (!find_contraction(kernel)) return branches;
-  for (const Op* reduction : kernel.body->ops) {
-    if (reduction->kind != OpKind::reduce || reduction->body->indices.size() != 1) continue;
-    const bool has_mask = !term_limits(*reduction).empty();
-    ir::walk(*reduction->body, [&](const Op& op) {
-      if (op.kind == OpKind::branch && !(has_mask && op.parent == reduction->body))
-        branches.insert(&op);
-    });
-  }
-  return branches;
-}
-
 class EarlyReader : public ir::Rewriter {
  public:
   using Rewriter::Rewriter;
 
  private:
   Values rewrite(const Op& op) override {
-    if (op.kind == OpKind::scatter && !build().is_per_element())
-      conditions_ = conditions_of_terms(op);
-    if (!conditions_.contains(&op)) return copy(op);
-    for (const ir::Block* arm : op.blocks()) {
-      ir::walk(*arm, [&](const Op& inner) {
-        if (inner.kind == OpKind::read && is_free_of(inner, *arm)) read_if_inside(inner);
+    if (!build().is_per_element()) {
+      contraction_ = op.kind == OpKind::scatter && find_contraction(op) ? &op : nullptr;
+      return copy(op);
+    }
+    if (contraction_ != nullptr && op.parent == contraction_->body) {
+      const bool has_terms = op.kind == OpKind::reduce && op.body->indices.size() == 1;
+      reduction_ = has_terms ? &op : nullptr;
+    }
+    if (op.kind != OpKind::branch || contraction_ == nullptr || reduction_ == nullptr)
+      return copy(op);
+    return op.parent == reduction_->body ? read_within_limits(op) : read_before(op);
+  }
+
+  /// A mask's limits must stay a branch, for tiles to skip steps. The rest of it goes inside that.
+  Values read_within_limits(const Op& branch) {
+    Value* is_within = build().boolean(true);
+    for (const TermLimit& limit : term_limits(*reduction_))
+      is_within = build().both(is_within, mapped(limit.test->result()));
+    if (is_within == mapped(branch.operands[0])) return copy(branch);
+    return build().branch(
+        is_within, [&] { return read_before(branch); },
+        [&] { return mapped(branch.otherwise->yields); });
+  }
+
+  Values read_before(const Op& branch) {
+    for (const ir::Block* arm : branch.blocks()) {
+      ir::walk(*arm, [&](const Op& op) {
+        if (op.kind == OpKind::read && is_free_of(op, *arm)) read_if_inside(op);
       });
     }
-    return copy(op);
+    return copy(branch);
   }
 
   /// The builder then gives this value to the arm, as an equal read.
@@ -70,7 +77,8 @@ class EarlyReader : public ir::Rewriter {
     if (std::ranges::equal(subscripts, array->shape, is_inside)) build().read(array, subscripts);
   }
 
-  ir::OpSet conditions_;
+  const Op* contraction_ = nullptr;  ///< The kernel, if it is one.
+  const Op* reduction_ = nullptr;    ///< Whose terms are being rewritten.
 };
 
 }  // namespace

@@ -181,6 +181,7 @@ class Respellings(unittest.TestCase):
             "i < j": i < j,
             "a[i, p] > 0 && b[j, p] < 0": (a[:, None] > 0) & (b < 0),
             "p <= i && a[i, p] > 0": (p <= i) & (a[:, None] > 0),
+            "a[i, p] > 0 && p <= i": (p <= i) & (a[:, None] > 0),
         }.items():
             Program(f"""
                 fn f(a: f32[m, k], b: f32[n, k]) -> (out: f32[m, n]) {{

@@ -123,12 +123,13 @@ def _reduced(domain: reductions.Domain, left: Expr, right: Expr, kind: Kind) -> 
 def _filtered(
     scope: Scope, domain: reductions.Domain, left: Expr, right: Expr
 ) -> reductions.Domain:
-    """With tests of the operands, or of the row against the column."""
+    """With tests of the operands, or of the row against the column or the term."""
     draft = scope.draft
     draft.note("contraction: filtered terms")
     row, column = names(scope.indices[-2:])
     tests = [code("$ > 0", left), code("$ != 1", right), code(f"{row} < {column}")]
-    first, second, _ = draft.shuffled(tests)
+    tests.append(code(f"{domain.indices[-1].name} <= {row}"))
+    first, second, *_ = draft.shuffled(tests)
     test = draft.pick([first, code("$ && $", first, second), code("$ || $", first, second)])
     return replace(domain, clauses=code("$ if $", domain.clauses, test), may_be_empty=True)
 
