@@ -43,6 +43,8 @@ void settle_scan(const ir::Op& kernel, Mapping& mapping) {
   spread.group = can_shuffle ? std::min(spread.threads, static_cast<int>(kWarp / stride)) : 1;
   mapping.looks_back =
       spread.grid == 0 && longest(kernel.body->indices[axis]->range) > spread.tile();
+  // Even a line of one tile says so, since the tile may yet shrink to fit shared memory.
+  if (!mapping.looks_back) spread.grid = 1;
 }
 
 std::int64_t record_words(const ir::Op& kernel) {

@@ -16,7 +16,7 @@ std::optional<std::size_t> scan_axis(const ir::Op& kernel);
 bool suits_a_scan(const LaunchRequest& request, const std::vector<std::string>& indices);
 
 /// Sets what follows from the threads and the grid: which threads share a stretch, and whether
-/// tiles look back.
+/// tiles look back, or else one block takes them all.
 void settle_scan(const ir::Op& kernel, Mapping& mapping);
 
 /// The 64-bit words that a tile leaves for later ones, for each of its lines.

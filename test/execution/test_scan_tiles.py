@@ -174,6 +174,30 @@ class Mixtures(unittest.TestCase):
         program.on(x=x).planned("strategy: scan").gives(out=out)
 
 
+class ShrunkTiles(unittest.TestCase):
+    """A line fits one tile, until that has to shrink to make room for a stage."""
+
+    def test_columns(self):
+        x = i32(whole(40, 50, 32))
+        Program("""
+            fn f(x: i32[d, h, w]) -> (y: i64[d, h, w]) {
+              let t = x + 1;
+              y[k, i, j] = sum(t[k, p, j] - t[d - 1 - k, p, j] for p <= i);
+            }
+            schedule f { place t shared; }
+        """).on(x=x).only_for_these_sizes().planned(CARRIES).gives(y=(x - x[::-1]).cumsum(1))
+
+    def test_rows(self):
+        x = i32(whole(60, 2000))
+        Program("""
+            fn f(x: i32[h, w]) -> (y: i64[h, w]) {
+              let t = x + 1;
+              y[i, j] = sum(t[i, p] - t[h - 1 - i, p] for p <= j);
+            }
+            schedule f { place t shared; }
+        """).on(x=x).only_for_these_sizes().planned(CARRIES).gives(y=(x - x[::-1]).cumsum(1))
+
+
 class Filters(unittest.TestCase):
     PROGRAM = Program("""
         fn f(x: f32[n], least: f32) -> (kept: f32[?]) {
