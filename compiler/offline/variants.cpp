@@ -1,5 +1,5 @@
 // An offline build cannot see its calls, so it plans for a few classes of them. The classes come
-// from the shapes and types of the function's arrays alone.
+// from the shapes and types of the function's arrays, and from the kinds of its kernels.
 
 #include "offline/variants.hpp"
 
@@ -22,6 +22,8 @@ constexpr double kMostNarrowElements = 2147483647;
 constexpr std::int64_t kLongestShortRow = 256;
 constexpr std::int64_t kTypicalShortRow = 64;
 constexpr std::int64_t kLongestMediumRow = 4096;
+constexpr std::int64_t kLongestShortAxis = std::int64_t{1} << 19;
+constexpr std::int64_t kTypicalShortAxis = kLongestShortAxis / 4;
 constexpr int kVectorBytes = 16;
 
 struct Candidate {
@@ -84,6 +86,16 @@ class Shapes {
         rows.sizes[at].interval.multiple = std::min(row_multiples_[at], most_of(rows.sizes[at]));
     }
     return rows;
+  }
+
+  Specialization short_axes() const {
+    Specialization axes = aligned(kLongestNarrowAxis);
+    for (SizeClass& size : axes.sizes) {
+      if (size.interval.is_constant()) continue;
+      limit(size, kLongestShortAxis);
+      size.typical = std::min(size.typical, kTypicalShortAxis);
+    }
+    return axes;
   }
 
  private:
@@ -150,8 +162,16 @@ class Shapes {
   std::vector<std::int64_t> row_multiples_;
 };
 
+/// Such a kernel has much work even with too few results to fill the GPU.
+bool has_contraction(const plan::Plan& plan) {
+  return std::ranges::any_of(plan.kernels, [](const plan::Kernel& kernel) {
+    return kernel.mapping.strategy == plan::Strategy::contraction;
+  });
+}
+
 /// All but the general one, in the order in which a call tries them.
-std::vector<Candidate> candidates_for(const ir::Function& function, const Specialization& general) {
+std::vector<Candidate> candidates_for(const ir::Function& function, const plan::Plan& fallback) {
+  const Specialization& general = fallback.specialization;
   Sizes fixed;
   for (const SizeClass& size : general.sizes) {
     if (size.interval.is_constant()) fixed.push_back(size.typical);
@@ -164,6 +184,8 @@ std::vector<Candidate> candidates_for(const ir::Function& function, const Specia
   if (shapes.has_symbolic_rows()) {
     candidates.push_back({"short_rows", shapes.short_rows()});
     candidates.push_back({"medium_rows", shapes.aligned(kLongestMediumRow)});
+  } else if (has_contraction(fallback)) {
+    candidates.push_back({"short_axes", shapes.short_axes()});
   }
   candidates.push_back({"aligned", shapes.aligned(kLongestNarrowAxis)});
   candidates.push_back({"narrow", shapes.narrow_axes()});
@@ -195,11 +217,11 @@ std::vector<Variant> plan_variants(const ir::Function& function, const FixedSize
                                    const DeviceLimits& target) {
   EmitOptions options;
   options.sizes = fixed;
-  const Specialization general = specialization_for(function, options);
-  Variant fallback{"general", CompiledProgram(function, general, target)};
+  Variant fallback{"general",
+                   CompiledProgram(function, specialization_for(function, options), target)};
 
   std::vector<Variant> variants;
-  for (const auto& [name, specialization] : candidates_for(function, general)) {
+  for (const auto& [name, specialization] : candidates_for(function, fallback.compiled.plan())) {
     try {
       Variant next{name, CompiledProgram(function, specialization, target)};
       if (!variants.empty() &&

@@ -91,6 +91,16 @@ TEST(OfflineVariants, FollowTheShapeOfTheCall) {
   EXPECT_EQ(chosen(vector, {(std::int64_t{1} << 31) + 7}), "general");
 }
 
+TEST(OfflineVariants, SplitTheTermsOfFewPairs) {
+  const Program pairs = example("nbody");
+  EXPECT_EQ(chosen(pairs, {1 << 19}), "short_axes");
+  EXPECT_EQ(chosen(pairs, {(1 << 19) + 1}), "aligned");
+  const std::vector<Variant> variants =
+      plan_variants(pairs.function(), {}, limits_of_architecture("sm_90"));
+  EXPECT_GT(variants.front().compiled.plan().kernels.front().mapping.parts, 1);
+  EXPECT_EQ(chosen(example("dot"), {1 << 16}), "aligned");
+}
+
 TEST(OfflineVariants, CountConstantExtentsTowardsTheLimit) {
   const Program program = Program::from_text("a.hd", "fn f(x: u8[h, w, 64]) = x / 2;", {});
   EXPECT_EQ(chosen(program, {4096, 4096}), "aligned");
