@@ -47,12 +47,12 @@ class EarlyReader : public ir::Rewriter {
 
   /// A mask's limits must stay a branch, for tiles to skip steps. The rest of it goes inside that.
   Values read_within_limits(const Op& branch) {
-    Value* is_within = build().boolean(true);
+    Value* is_in_limits = build().boolean(true);
     for (const TermLimit& limit : term_limits(*reduction_))
-      is_within = build().both(is_within, mapped(limit.test->result()));
-    if (is_within == mapped(branch.operands[0])) return copy(branch);
+      is_in_limits = build().both(is_in_limits, mapped(limit.test->result()));
+    if (is_in_limits == mapped(branch.operands[0])) return copy(branch);
     return build().branch(
-        is_within, [&] { return read_before(branch); },
+        is_in_limits, [&] { return read_before(branch); },
         [&] { return mapped(branch.otherwise->yields); });
   }
 
