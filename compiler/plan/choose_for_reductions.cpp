@@ -221,7 +221,8 @@ void Chooser::choose_for_pairs(const Op& reduction, double terms, bool has_inner
     bytes += size_of(access.array->type) * std::max(elements_of_a_term, 1.0);
   }
   const int threads = !has_inner_loops && length(last()) >= 128 * kBlock ? 2 * kBlock : kBlock;
-  mapping_.lanes.items = cover(std::min(kStagedBytes / bytes, terms), 8, threads);
+  // Short steps let the parts be nearly equal.
+  mapping_.lanes.items = cover(std::min(kStagedBytes / bytes, terms), 8, kBlock);
   mapping_.axes[last()].items = length(last()) < 1024 ? 1 : has_inner_loops ? 2 : 4;
   fill_block(threads);
   split_to_fill_gpu(terms, 4);

@@ -295,11 +295,9 @@ class KernelMapper : public ir::Rewriter {
     Value* part = add_axes_with_part(parts);
     visit_only(*kernel_->body, ir::slice(free_values(reduction), *kernel_->body));
     const ir::Range whole = mapped(reduction.body->indices[0]->range);
-    Value* step = build().integer(mapping_.lanes.tile());
-    Value* length =
-        build().mul(build().ceil_div(build().length_of(whole), build().mul(parts, step)), step);
-    ir::suggest_name(length, "part_length");
-    const ir::Range own_terms = slice_of(whole, part, length);
+    const ir::Range own_terms = mapping_.strategy == Strategy::contraction
+                                    ? even_share_of(whole, part, parts)
+                                    : rounded_share_of(whole, part, parts);
     ir::suggest_name(own_terms.start, "part_start");
     ir::suggest_name(own_terms.end, "part_end");
     const Values totals = reduce_over(
@@ -314,6 +312,33 @@ class KernelMapper : public ir::Rewriter {
     std::vector<Spread>& axes = record(body, Mapping::Step::parts).axes;
     if (axes.size() < kGridDimensions) axes.insert(axes.begin(), Spread{});
     return partials;
+  }
+
+  /// Parts of one length, so the last may be short or empty. Where memory sets the pace, idle
+  /// blocks cost nothing, and this was measured to be faster than even shares.
+  ir::Range rounded_share_of(const ir::Range& whole, Value* part, Value* parts) {
+    Value* step = build().integer(mapping_.lanes.tile());
+    Value* length =
+        build().mul(build().ceil_div(build().length_of(whole), build().mul(parts, step)), step);
+    ir::suggest_name(length, "part_length");
+    return slice_of(whole, part, length);
+  }
+
+  /// Parts that differ by one step at most. Where arithmetic sets the pace, no block may idle.
+  ir::Range even_share_of(const ir::Range& whole, Value* part, Value* parts) {
+    Value* step = build().integer(mapping_.lanes.tile());
+    Value* steps = build().ceil_div(build().length_of(whole), step);
+    Value* steps_each = build().div(steps, parts);
+    Value* longer_parts = build().mod(steps, parts);
+    ir::suggest_name(steps_each, "steps_each");
+    ir::suggest_name(longer_parts, "longer_parts");
+    const auto start_of = [&](Value* number) {
+      Value* steps_before =
+          build().add(build().mul(number, steps_each), build().min(number, longer_parts));
+      return build().add(whole.start, build().mul(steps_before, step));
+    };
+    Value* start = start_of(part);
+    return {start, build().min(start_of(build().add(part, build().integer(1))), whole.end)};
   }
 
   void name_partials(const Values& partials, const Op& reduction) const {

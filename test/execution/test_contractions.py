@@ -56,6 +56,13 @@ class Products(ContractionTest):
             call = call.scheduled("launch out block(j: 16, i: 4) items(j: 4, i: 2, k: 16);")
             call.planned(CONTRACTION, BUFFERED).only_for_any_sizes().gives(out=out)
 
+    def test_parts_take_each_term_once(self):
+        # From fewer steps than parts to every remainder, with a last step that is full or not.
+        for k in [16, 17, 32, 33, 48, 50, 64, 87]:
+            call, out = einsum("ik,kj->ij", i=5, j=35, k=k)
+            launch = "launch out block(j: 8, i: 4) items(j: 4, i: 2, k: 8) grid(k: 4);"
+            call.scheduled(launch).planned(IN_PARTS).gives(out=out)
+
     def test_no_terms(self):
         call, out = einsum("ik,kj->ij", i=5, j=7, k=0)
         call.planned("strategy: contraction").only_for_any_sizes().gives(out=out)
