@@ -319,8 +319,11 @@ void Chooser::split_to_fill_gpu(double terms, double waves) {
   double blocks = 1;
   for (std::size_t axis = 0; axis < indices_.size(); ++axis) blocks *= tiles_along(axis);
   const double room = resident_grid();
-  const double parts = std::floor(
-      std::min(room * waves / blocks, terms / static_cast<double>(mapping_.lanes.tile()) / 2));
+  const double most_parts = terms / static_cast<double>(mapping_.lanes.tile()) / 2;
+  // Where arithmetic sets the pace, a last wave that is partly empty takes as long as a full one.
+  const bool needs_whole_waves = mapping_.strategy == Strategy::contraction;
+  while (needs_whole_waves && waves > 1 && room * waves / blocks > most_parts) waves /= 2;
+  const double parts = std::floor(std::min(room * waves / blocks, most_parts));
   if (blocks * 2 <= room && parts >= 4) mapping_.lanes.grid = static_cast<std::int64_t>(parts);
 }
 

@@ -101,6 +101,14 @@ TEST(OfflineVariants, SplitTheTermsOfFewPairs) {
   EXPECT_EQ(chosen(example("dot"), {1 << 16}), "aligned");
 }
 
+TEST(OfflineVariants, SplitPairsIntoWholeWaves) {
+  const Program pairs = example("nbody");
+  const std::vector<Variant> variants =
+      plan_variants(pairs.function(), {{"n", 65536}}, limits_of_architecture("sm_90"));
+  // 32 tiles in 33 parts are 8 blocks for each of the 132 multiprocessors.
+  EXPECT_EQ(variants.front().compiled.plan().kernels.front().mapping.parts, 33);
+}
+
 TEST(OfflineVariants, CountConstantExtentsTowardsTheLimit) {
   const Program program = Program::from_text("a.hd", "fn f(x: u8[h, w, 64]) = x / 2;", {});
   EXPECT_EQ(chosen(program, {4096, 4096}), "aligned");
