@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cstdlib>
 
 namespace heddle::lower {
 namespace {
@@ -17,6 +18,14 @@ using ir::Value;
 using plan::Field;
 
 constexpr int kUnrollFully = Statement::kUnrollFully;
+
+/// Of the one cell whose read at `wanted` the mode takes to `taken`. Both count towards the edge.
+std::optional<int> distance_from_edge(ir::Border mode, int wanted, int taken) {
+  const int repeated_cells = mode == ir::Border::mirror ? 1 : 0;
+  const int twice = mode == ir::Border::clamp ? 2 * taken : wanted + taken - repeated_cells;
+  if (twice < 0 || twice % 2 != 0 || twice / 2 >= wanted) return std::nullopt;
+  return twice / 2;
+}
 
 }  // namespace
 
@@ -483,19 +492,31 @@ Expr KernelWriter::StreamWriter::read_field(const Op& read, std::vector<int> off
   for (int offset = -neighbour.reach.before; offset <= neighbour.reach.after; ++offset) {
     if (offset == neighbour.offset) continue;
     offsets.back() = offset;
-    // Comparing with the edge itself lets the CUDA compiler rule out most of a run's cells.
-    const Value* extent = neighbour.border->operands[1];
-    const bool meets_edge = neighbour.border->border == ir::Border::clamp && !stream_.wraps[axis] &&
-                            extent == statement_->result()->shape[axis];
-    const Expr from = meets_edge ? position(axis) : opaque(code_[statement_->body->indices[axis]]);
-    const Expr to = !meets_edge            ? opaque(code_[neighbour.border->result()])
-                    : neighbour.offset < 0 ? number(0)
-                                           : sub(code_[extent], number(1));
-    const Expr is_there = equal(add(from, number(offset)), to);
+    const Expr is_there = is_moved_to(neighbour, axis, offset);
     if (!is_constant(is_there, 0))
       value = call("heddle::choose", value->type, {is_there, read_field(read, offsets), value});
   }
   return value;
+}
+
+/// Whether the border mode takes the current cell's read to `offset`.
+Expr KernelWriter::StreamWriter::is_moved_to(const plan::Neighbour& neighbour, std::size_t axis,
+                                             int offset) const {
+  const ir::Border mode = neighbour.border->border;
+  const Value* extent = neighbour.border->operands[1];
+  const bool may_fold_twice =
+      mode != ir::Border::clamp && extent->interval.least <= std::abs(neighbour.offset);
+  if (may_fold_twice || stream_.wraps[axis] || extent != statement_->result()->shape[axis]) {
+    return equal(add(opaque(code_[statement_->body->indices[axis]]), number(offset)),
+                 opaque(code_[neighbour.border->result()]));
+  }
+  // Comparing with the edge itself lets the CUDA compiler rule out most of a run's cells.
+  const int outwards = neighbour.offset < 0 ? -1 : 1;
+  const std::optional<int> distance =
+      distance_from_edge(mode, outwards * neighbour.offset, outwards * offset);
+  if (!distance) return truth(false);
+  const Expr edge = outwards < 0 ? number(0) : sub(code_[extent], number(1));
+  return equal(add(position(axis), number(outwards * *distance)), edge);
 }
 
 }  // namespace heddle::lower

@@ -55,6 +55,7 @@ class KernelWriter::StreamWriter : private Memory {
 
   Expr read(const ir::Op& read) override;
   Expr read_field(const ir::Op& read, std::vector<int> offsets);
+  Expr is_moved_to(const plan::Neighbour& neighbour, std::size_t axis, int offset) const;
   void write(const ir::Op& write) override { kernel_.write(write); }
   Expr sample(const ir::Op& sample) override { return kernel_.sample(sample); }
 

@@ -113,6 +113,14 @@ class Borders(unittest.TestCase):
         for shape in [(1, 140), (30, 1), (3, 4)]:
             Stencil([(-1, 5), (2, -3), (1, 4), (0, -3), (0, 1)], *BORDERS).check(shape, 4, 3)
 
+    def test_folds_on_fixed_extents_around_the_radius(self):
+        offsets = [at for at in star(2, 3) if any(at)]
+        for border, shape in itertools.product(
+            ["mirror", "reflect"], [(2, 5), (3, 4), (4, 3), (5, 2), (9, 131)]
+        ):
+            with self.subTest(border=border, shape=shape):
+                Stencil(offsets, border).check(shape, 3, 2)
+
     def test_odd_launches_in_three_dimensions(self):
         stencil = Stencil([(0, -2, 1), (1, 2, -1), (0, 1, 0)], "clamp", "zero")
         stencil.check((7, 19, 40), 3, 2, "block(4, 16, 1) items(3, 1, 2) grid(2, 1, 1)")
