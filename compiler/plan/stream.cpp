@@ -141,7 +141,10 @@ class StreamAnalyser {
     for (std::size_t axis = 0; axis < rank_; ++axis) field.margins[axis].include(at[axis].reach);
     const bool crosses_columns = at.back().reach.total() > 0;
     if (crosses_columns) field.column_age = std::min(field.column_age.value_or(youngest), youngest);
-    if (crosses_rows(at)) field.row_age = std::min(field.row_age.value_or(youngest), youngest);
+    if (crosses_rows(at)) {
+      field.row_age = std::min(field.row_age.value_or(youngest), youngest);
+      field.last_row_age = std::max(field.last_row_age, reader_lag - field.lag - at[0].offset);
+    }
     field.has_corners = field.has_corners || (crosses_columns && crosses_rows(at));
   }
 

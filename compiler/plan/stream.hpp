@@ -43,6 +43,7 @@ struct Field {
   /// The age at which a plane gets its margins along the last axis, and along the middle of three.
   std::optional<int> column_age;
   std::optional<int> row_age;
+  int last_row_age = 0;  ///< At which the margins along the middle axis are last read.
   bool has_corners = false;
 };
 
