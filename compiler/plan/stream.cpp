@@ -137,13 +137,14 @@ class StreamAnalyser {
     const bool is_fixed = rank_ == 1 || at[0].border == nullptr;
     const int youngest =
         reader_lag - field.lag - (is_fixed && rank_ > 1 ? at[0].offset : planes.after);
+    const int oldest = is_fixed ? youngest : youngest + planes.total();
     field.depth = std::max(field.depth, reader_lag - field.lag + planes.before + 1);
     for (std::size_t axis = 0; axis < rank_; ++axis) field.margins[axis].include(at[axis].reach);
     const bool crosses_columns = at.back().reach.total() > 0;
     if (crosses_columns) field.column_age = std::min(field.column_age.value_or(youngest), youngest);
     if (crosses_rows(at)) {
       field.row_age = std::min(field.row_age.value_or(youngest), youngest);
-      field.last_row_age = std::max(field.last_row_age, reader_lag - field.lag - at[0].offset);
+      field.last_row_age = std::max(field.last_row_age, oldest);
     }
     field.has_corners = field.has_corners || (crosses_columns && crosses_rows(at));
   }

@@ -242,8 +242,8 @@ int stream_registers(const Stream& stream, const Mapping& mapping, int steps) {
       planes += steps * (field.depth - 1 - *field.column_age) * field.margins.back().total() /
                 (2 * mapping.axes.back().items);
     if (field.row_age)
-      planes += steps * (field.last_row_age - *field.row_age) * field.margins[1].total() /
-                mapping.axes[1].items;
+      planes += steps * (field.last_row_age - *field.row_age) * field.margins[1].total() *
+                words_in(field.array->type) / mapping.axes[1].items;
   }
   return static_cast<int>(std::min<std::int64_t>(working + planes * cells, 1 << 20));
 }
