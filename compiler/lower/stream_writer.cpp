@@ -19,7 +19,8 @@ using plan::Field;
 
 constexpr int kUnrollFully = Statement::kUnrollFully;
 
-/// Of the one cell whose read at `wanted` the mode takes to `taken`. Both count towards the edge.
+/// How far from the edge a cell is if the mode moves its read from offset `wanted` to `taken`, both
+/// counted towards that edge. Nothing if there is no such cell.
 std::optional<int> distance_from_edge(ir::Border mode, int wanted, int taken) {
   const int repeated_cells = mode == ir::Border::mirror ? 1 : 0;
   const int twice = mode == ir::Border::clamp ? 2 * taken : wanted + taken - repeated_cells;
@@ -123,7 +124,8 @@ void KernelWriter::StreamWriter::take_planes(const Expr& front) {
     code_.count("turn", stream_.unrolled, kUnrollFully,
                 [&](const Expr& turn) { take_plane(code_.name("front", add(front, turn))); });
   };
-  code_.branch(is_interior, [&] { take_all(true); }, [&] { take_all(false); });
+  code_.branch(
+      is_interior, [&] { take_all(true); }, [&] { take_all(false); });
 }
 
 Expr KernelWriter::StreamWriter::interior_condition(const Expr& front, ir::OpSet& assumed) {

@@ -314,8 +314,8 @@ class KernelMapper : public ir::Rewriter {
     return partials;
   }
 
-  /// Parts of one length, so the last may be short or empty. Where memory sets the pace, idle
-  /// blocks cost nothing, and this was measured to be faster than even shares.
+  /// Parts of one length, so the last ones may be short or empty. Where memory sets the pace, idle
+  /// blocks cost nothing, and this is slightly faster than even shares.
   ir::Range rounded_share_of(const ir::Range& whole, Value* part, Value* parts) {
     Value* step = build().integer(mapping_.lanes.tile());
     Value* length =
@@ -324,7 +324,7 @@ class KernelMapper : public ir::Rewriter {
     return slice_of(whole, part, length);
   }
 
-  /// Parts that differ by one step at most. Where arithmetic sets the pace, no block may idle.
+  /// Parts that differ by one step at most. Where arithmetic sets the pace, idle blocks cost time.
   ir::Range even_share_of(const ir::Range& whole, Value* part, Value* parts) {
     Value* step = build().integer(mapping_.lanes.tile());
     Value* steps = build().ceil_div(build().length_of(whole), step);
