@@ -51,7 +51,8 @@ def draw_shape(draft: Draft, ranks: range = range(5), most: int = MOST_ELEMENTS)
     """Mostly close to that of a recent array, so that statements feed each other."""
     arrays = [variable for variable in draft.variables.values() if variable.shape]
     if arrays and draft.chance(0.85):
-        shape = _varied(draft, list(draft.pick(arrays[-4:]).shape))
+        # The new array may be made in a file that does not see the label's constant.
+        shape = _varied(draft, [replace(axis, label="") for axis in draft.pick(arrays[-4:]).shape])
         if len(shape) in ranks and draft.volume(shape) <= most:
             return tuple(shape)
     rank = draft.weighted({rank: (1, 6, 8, 3, 1.5)[rank] for rank in ranks})
