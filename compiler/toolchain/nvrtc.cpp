@@ -59,8 +59,11 @@ class NvrtcProgram {
                                                  nvrtc().error_string(result), log()));
   }
 
+  /// The assembler's errors come after a null byte, if it has printed anything before.
   std::string log() const {
-    return until_null(fetch(nvrtc().log_size, nvrtc().log, "nvrtcGetProgramLog"));
+    std::string text = fetch(nvrtc().log_size, nvrtc().log, "nvrtcGetProgramLog");
+    std::erase(text, '\0');
+    return text;
   }
   std::string ptx() const {
     return until_null(fetch(nvrtc().ptx_size, nvrtc().ptx, "nvrtcGetPTX"));
