@@ -16,6 +16,7 @@ int Code::add(const Request& request, const std::string& function, const Binding
   const std::string name = unused_name(prefix, function);
   unit.pieces.insert(binding.pieces.begin(), binding.pieces.end());
   unit.macros.insert(binding.macros.begin(), binding.macros.end());
+  unit.constant_bytes.insert(binding.constant_bytes.begin(), binding.constant_bytes.end());
   unit.wrappers += binding.wrapper_head + name + binding.wrapper_tail + "\n";
   needs_half_types_ = needs_half_types_ || binding.needs_half_types;
 
@@ -62,6 +63,14 @@ std::string Code::source() const {
   for (const Unit& unit : units_) text += source_of(unit) + "\n";
   return text + fmt::format("#pragma nv_diagnostic pop\n}}  // namespace\n}}  // namespace {}\n\n",
                             kLibraryNamespace);
+}
+
+std::int64_t Code::constant_bytes() const {
+  std::int64_t total = 0;
+  for (const Unit& unit : units_) {
+    for (const auto& [name, bytes] : unit.constant_bytes) total += bytes;
+  }
+  return total;
 }
 
 }  // namespace heddle::imports

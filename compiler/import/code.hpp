@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <map>
 #include <set>
 #include <string>
 #include <vector>
@@ -25,6 +27,8 @@ class Code {
   const std::vector<Wrapper>& wrappers() const { return wrappers_; }
   /// CUDA that defines the wrappers and includes only Heddle's headers. Empty if there are none.
   std::string source() const;
+  /// What its `__constant__` variables take, with their padding.
+  std::int64_t constant_bytes() const;
 
  private:
   /// What comes from the headers that one file imports.
@@ -33,6 +37,7 @@ class Code {
     std::vector<std::string> headers;
     std::set<Piece> pieces;
     std::set<std::string> macros;
+    std::map<std::string, std::int64_t> constant_bytes;
     std::string wrappers;
   };
 

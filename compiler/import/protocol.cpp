@@ -19,7 +19,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Index, entities, own_files, system_files, abs
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Call, function, argument_types)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Piece, order, text)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Binding, failure, place, parameters, results, wrapper_head,
-                                   wrapper_tail, pieces, macros, needs_half_types)
+                                   wrapper_tail, pieces, macros, constant_bytes, needs_half_types)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Request, version, folder, cuda_include_folder, headers,
                                    include_folders, definitions, code_namespace, call)
 

@@ -14,7 +14,7 @@
 namespace heddle::imports {
 
 /// Both sides must have the same. It changes with the structures below.
-constexpr int kProtocolVersion = 1;
+constexpr int kProtocolVersion = 2;
 
 /// Holds the stand-ins for the C++ and CUDA libraries, and within it all imported code.
 constexpr const char* kLibraryNamespace = "heddle_import";
@@ -111,6 +111,7 @@ struct Binding {
   std::string wrapper_tail;
   std::set<Piece> pieces;
   std::set<std::string> macros;  ///< Those of the headers that the pieces define.
+  std::map<std::string, std::int64_t> constant_bytes;  ///< Of each `__constant__` variable.
   bool needs_half_types = false;
 };
 

@@ -196,6 +196,7 @@ struct Interface {
   std::vector<std::shared_ptr<const Directive>> directives;
   std::vector<External> externals;
   std::string imported_source;  ///< CUDA that defines the externals, and includes no host header.
+  std::int64_t imported_constant_bytes = 0;  ///< What that CUDA takes of constant memory.
 };
 
 /// Owns its nodes, whose addresses survive a move.

@@ -67,7 +67,7 @@ class SourceWriter {
                bool has_line_info)
       : interface_(interface),
         architectures_(architectures),
-        constants_(architectures.front().variants.front().compiled.plan().target.constant_memory) {
+        constants_(architectures.front().variants.front().compiled.plan().constant_room()) {
     // From the last, so that the general variants are the first to get constant memory.
     for (std::size_t at = 0; at < architectures.size(); ++at) {
       const std::vector<Variant>& variants = architectures[at].variants;

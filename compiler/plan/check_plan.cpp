@@ -64,40 +64,39 @@ void check_all_obeyed(const Plan& plan) {
   });
 }
 
-std::vector<ConstantArray> assign_constant_memory(std::vector<Kernel>& kernels,
-                                                  const DeviceLimits& target) {
-  std::vector<ConstantArray> constants;
+void assign_constant_memory(Plan& plan) {
+  std::vector<ConstantArray>& constants = plan.constants;
+  const std::int64_t room = plan.constant_room();
+  const char* beside = room < plan.target.constant_memory ? " beside the imported tables" : "";
   std::int64_t used = 0;
   std::int64_t symbolic = 0;
-  for (const Kernel& kernel : kernels) {
+  for (const Kernel& kernel : plan.kernels) {
     for (const Value* array : constant_arrays_of(kernel)) {
       if (std::ranges::count(constants, array, &ConstantArray::array) > 0) continue;
       constants.push_back({array});
       symbolic += ir::constant_count(array->shape) ? 0 : 1;
       used += least_bytes(array);
-      if (used <= target.constant_memory) continue;
+      if (used <= room) continue;
       const ir::Directive& line = *placement_of(array).directive;
       const std::string total = used > least_bytes(array)
                                     ? fmt::format(", {} with the others", describe_bytes(used))
                                     : "";
       refuse(line.location,
-             fmt::format("'{}' needs {}{}{}, but constant memory holds {}", line.subject,
+             fmt::format("'{}' needs {}{}{}, but constant memory holds {}{}", line.subject,
                          ir::constant_count(array->shape) ? "" : "at least ",
-                         describe_bytes(least_bytes(array)), total,
-                         describe_bytes(target.constant_memory)),
+                         describe_bytes(least_bytes(array)), total, describe_bytes(room), beside),
              "place it 'global' or 'texture'");
     }
   }
 
   // Arrays of symbolic size share what is left.
-  const std::int64_t share =
-      (target.constant_memory - used) / std::max<std::int64_t>(symbolic, 1) / 8 * 8;
+  const std::int64_t share = (room - used) / std::max<std::int64_t>(symbolic, 1) / 8 * 8;
   for (ConstantArray& constant : constants) {
     const Value* array = constant.array;
     const std::optional<std::int64_t> count = ir::constant_count(array->shape);
     constant.capacity = std::max<std::int64_t>(
         count.value_or((least_bytes(array) + share) / size_of(array->type)), 1);
-    for (Kernel& kernel : kernels) {
+    for (Kernel& kernel : plan.kernels) {
       if (count || std::ranges::count(constant_arrays_of(kernel), array) == 0) continue;
       const ir::Directive& line = *placement_of(array).directive;
       const std::string end = fmt::format(
@@ -109,7 +108,6 @@ std::vector<ConstantArray> assign_constant_memory(std::vector<Kernel>& kernels,
            {line.location, {fmt::format("'{}' has ", line.subject), end}}});
     }
   }
-  return constants;
 }
 
 }  // namespace heddle::plan

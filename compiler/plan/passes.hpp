@@ -89,7 +89,6 @@ Kernel complete_kernel(const ir::Op& op, Mapping mapping, const Context& context
 void check_all_obeyed(const Plan& plan);
 
 /// Shares out constant memory, and notes in each kernel what must be checked at its launch.
-std::vector<ConstantArray> assign_constant_memory(std::vector<Kernel>& kernels,
-                                                  const DeviceLimits& target);
+void assign_constant_memory(Plan& plan);
 
 }  // namespace heddle::plan

@@ -55,7 +55,7 @@ Plan plan_or_refuse(const ir::Function& source, const Specialization& specializa
       plan.kernels.push_back(complete_kernel(op, mapping->second, context));
   });
   check_all_obeyed(plan);
-  plan.constants = assign_constant_memory(plan.kernels, target);
+  assign_constant_memory(plan);
   plan.fates = std::move(context.fates);
   plan.loop_notes = std::move(context.loop_notes);
   return plan;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -213,6 +214,11 @@ struct Plan {
   std::map<std::string, std::string> fates;
   /// For the location of each `for` over arrays, how many steps a kernel does, and why no more.
   std::map<std::string, std::string> loop_notes;
+
+  /// The bytes of constant memory that imported tables leave for `constants`.
+  std::int64_t constant_room() const {
+    return std::max<std::int64_t>(target.constant_memory - function.imported_constant_bytes, 0);
+  }
 };
 
 /// Throws a SourceError for a schedule that cannot be obeyed.

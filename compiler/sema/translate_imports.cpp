@@ -48,6 +48,7 @@ Operands Translator::call_imported(const syntax::Call& call, const ImportedCall&
 
 void Translator::attach_imported_code() {
   function_.imported_source = imported_code_.source();
+  function_.imported_constant_bytes = imported_code_.constant_bytes();
   const auto host = std::make_shared<imports::HostCode>(std::move(imported_code_));
   for (int number = 0; number < std::ssize(function_.externals); ++number) {
     function_.externals[number].evaluate = [host, number](const Scalar* operands, Scalar* results) {

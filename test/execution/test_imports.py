@@ -66,6 +66,18 @@ class Imports(unittest.TestCase):
         program = Program(source, options=("-I", str(MAPPINGS / "Inputs")))
         program.on(x=x).gives(gain=1, total=x[1::2].sum() - x[::2].sum())
 
+    def test_a_constant_array_of_any_size_beside_a_table(self):
+        x = integers(300, low=0, high=3)
+        source = """
+            import "primes.cuh";
+            fn f(x: i32[n]) -> (y: i32[n]) { y[i] = prime(x[i]); }
+            schedule f { place x constant; }"""
+        header = """
+            __constant__ const int kPrimes[3] = {2, 3, 5};
+            __device__ inline int prime(int at) { return kPrimes[at]; }"""
+        program = Program(source, files={"primes.cuh": header})
+        program.on(x=x).only_for_any_sizes().gives(y=np.take([2, 3, 5], x))
+
     @gpu_only
     def test_each_mapping(self):
         for source in sorted(MAPPINGS.glob("*.hd")):

@@ -26,6 +26,13 @@ bool is_library(const clang::SourceManager& sources, clang::SourceLocation locat
 bool is_library(const clang::Decl& decl);
 /// Whether it names a part of one of the library's classes, such as a pair.
 bool binds_library_class(const clang::BindingDecl& binding);
+
+/// Whether the source gives it the attribute. Clang adds some of its own.
+template <class Attribute>
+bool has_written(const clang::Decl& decl) {
+  return decl.hasAttr<Attribute>() && !decl.getAttr<Attribute>()->isImplicit();
+}
+
 /// Whether CUDA declares it without any #include.
 bool is_predeclared(const clang::Decl& decl);
 

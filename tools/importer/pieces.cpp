@@ -25,11 +25,6 @@ struct Group {
   std::vector<const Decl*> decls;
 };
 
-template <class Attribute>
-bool has_written(const Decl& decl) {
-  return decl.hasAttr<Attribute>() && !decl.getAttr<Attribute>()->isImplicit();
-}
-
 /// Clang lets a device use what is `constexpr`. NVIDIA's compilers want to be told.
 std::string missing_qualifiers(const Decl& decl) {
   if (has_written<CUDADeviceAttr>(decl) || has_written<CUDAConstantAttr>(decl)) return "";
@@ -196,6 +191,7 @@ Failure extract_pieces(const Parsed& parsed, const FunctionDecl& caller, const R
   }
   for (const std::string& line : reached.preamble)
     binding.pieces.insert({{Section::preamble}, line});
+  binding.constant_bytes = reached.constant_bytes;
   binding.needs_half_types = reached.needs_half_types;
   return reached.failure;
 }

@@ -69,6 +69,20 @@ const NamedDecl* name_in_library(const NamedDecl& decl) {
   return outermost == &decl ? &decl : nullptr;
 }
 
+/// The same in every call. A name alone would not tell apart the statics of a template's instances.
+std::string identity_of(const VarDecl& variable) {
+  const ASTContext& ast = variable.getASTContext();
+  std::string text =
+      variable.getCanonicalDecl()->getLocation().printToString(ast.getSourceManager());
+  llvm::raw_string_ostream stream(text);
+  variable.getNameForDiagnostic(stream, ast.getPrintingPolicy(), false);
+  for (const DeclContext* scope = variable.getDeclContext(); scope; scope = scope->getParent()) {
+    if (const auto* named = dyn_cast<NamedDecl>(scope))
+      named->getNameForDiagnostic(stream, ast.getPrintingPolicy(), false);
+  }
+  return text;
+}
+
 class Walker : public ConstDynamicRecursiveASTVisitor {
  public:
   Walker(const ASTContext& ast, Reached& reached) : ast_(ast), reached_(reached) {
@@ -86,7 +100,10 @@ class Walker : public ConstDynamicRecursiveASTVisitor {
       if (const auto* named = dyn_cast<NamedDecl>(decl)) use_library(*named, at);
       return true;
     }
-    if (const auto* variable = dyn_cast<VarDecl>(decl)) check_variable(*variable, at);
+    if (const auto* variable = dyn_cast<VarDecl>(decl)) {
+      check_variable(*variable, at);
+      count_constant_bytes(*variable);
+    }
     if (reached_.visited.insert(decl).second) pending_.push_back(decl);
     return true;
   }
@@ -267,6 +284,16 @@ class Walker : public ConstDynamicRecursiveASTVisitor {
                !variable.hasAttr<CUDADeviceAttr>() && !variable.hasAttr<CUDAConstantAttr>()) {
       fail("uses the host variable " + quoted_name(variable), at, &variable);
     }
+  }
+
+  void count_constant_bytes(const VarDecl& variable) {
+    const QualType type = variable.getType();
+    if (!has_written<CUDAConstantAttr>(variable) || variable.isTemplated() ||
+        type->isIncompleteType())
+      return;
+    const CharUnits bytes = ast_.getTypeSizeInChars(type);
+    const CharUnits padding = ast_.getDeclAlign(&variable) - CharUnits::One();
+    reached_.constant_bytes[identity_of(variable)] = (bytes + padding).getQuantity();
   }
 
   void use_library(const NamedDecl& decl, SourceLocation at) {

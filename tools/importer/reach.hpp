@@ -3,6 +3,8 @@
 
 #include <clang/AST/Decl.h>
 
+#include <cstdint>
+#include <map>
 #include <set>
 #include <string>
 
@@ -25,6 +27,7 @@ struct Reached {
   std::set<std::string> called_names;
   /// Lines that must come before the code, for it to find the library's names.
   std::set<std::string> preamble;
+  std::map<std::string, std::int64_t> constant_bytes;  ///< As in a Binding.
   bool needs_half_types = false;
   Failure failure;  ///< The first. Its message continues "the call ...".
 };
