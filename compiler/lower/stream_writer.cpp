@@ -124,8 +124,7 @@ void KernelWriter::StreamWriter::take_planes(const Expr& front) {
     code_.count("turn", stream_.unrolled, kUnrollFully,
                 [&](const Expr& turn) { take_plane(code_.name("front", add(front, turn))); });
   };
-  code_.branch(
-      is_interior, [&] { take_all(true); }, [&] { take_all(false); });
+  code_.branch(is_interior, [&] { take_all(true); }, [&] { take_all(false); });
 }
 
 Expr KernelWriter::StreamWriter::interior_condition(const Expr& front, ir::OpSet& assumed) {
