@@ -8,6 +8,7 @@
 #include "explain/report.hpp"
 #include "jit/program.hpp"
 #include "scoped_variable.hpp"
+#include "toolchain/files.hpp"
 #include "toolchain/nvrtc.hpp"
 
 namespace heddle::test {
@@ -26,14 +27,20 @@ EmitOptions large_sizes(const Signature& signature, const DeviceLimits& target) 
   return options;
 }
 
+/// A machine without LLVM builds no importer, and may name one that was copied there.
+std::string importer_path() {
+  const std::string chosen = toolchain::environment_variable("HEDDLE_IMPORTER");
+  return chosen.empty() ? HEDDLE_IMPORTER_PATH : chosen;
+}
+
 using ExampleOccupancy = testing::TestWithParam<std::string>;
 
 TEST_P(ExampleOccupancy, IsTheDriversOwn) {
   if (std::string why_none; list_gpus(&why_none).empty()) GTEST_SKIP() << why_none;
   const std::filesystem::path file = example_files().at(GetParam());
-  if (imports_header(file) && !std::filesystem::exists(HEDDLE_IMPORTER_PATH))
+  if (imports_header(file) && !std::filesystem::exists(importer_path()))
     GTEST_SKIP() << "needs heddle-import";
-  const ScopedVariable importer("HEDDLE_IMPORTER", HEDDLE_IMPORTER_PATH);
+  const ScopedVariable importer("HEDDLE_IMPORTER", importer_path().c_str());
 
   const std::unique_ptr<Device> gpu = open_gpu(0);
   const DeviceLimits& limits = gpu->limits();
