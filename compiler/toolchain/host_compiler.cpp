@@ -48,9 +48,13 @@ std::vector<std::string> compiler_flags(std::string_view identity) {
                                     "-fno-strict-aliasing",
                                     "-Wno-unknown-pragmas",
                                     "-D__CUDACC_RTC__"};
-  // With this analysis, GCC 12 gets the windows of some streamed stencils wrong.
-  if (identity.find("Free Software Foundation") != std::string_view::npos)
+  if (identity.find("Free Software Foundation") != std::string_view::npos) {
+    // With this analysis, GCC 12 gets the windows of some streamed stencils wrong.
     flags.emplace_back("-fno-ipa-modref");
+    // This pass may count an address from zero. GCC 12 then takes the access for one through a null
+    // pointer, overlooks the stores after it, and drops the call of the kernel.
+    flags.emplace_back("-fno-ivopts");
+  }
 #ifdef __SANITIZE_ADDRESS__
   flags.insert(flags.end(), {"-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"});
 #endif

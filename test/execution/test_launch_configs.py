@@ -6,7 +6,7 @@ import numpy as np
 
 import workloads
 from harness import Program, ScheduleTest
-from values import Close, f64, reals, whole
+from values import Close, f64, integers, reals, whole
 
 
 def launches(*configs, after=""):
@@ -24,6 +24,16 @@ class Launches(ScheduleTest):
             "items(8) run(4) grid(2)",
         )
         self.check((call, 2 * x), *launches(*configs))
+
+    def test_items_that_read_an_array_from_both_ends(self):
+        # Left to itself, GCC 12 drops this kernel from the simulation.
+        x = integers(128, low=-999, high=999, dtype=np.int16)
+        call = Program("""
+            fn ends(x: i16[n]) -> (out: u32[n]) {
+              out[i] = max(u32(1), u32((1 - x[n - 1 - i]) % 9)) + u32(x[i] % 9);
+            }""").on(x=x)
+        out = np.maximum(1, (1 - x[::-1]) % 9) + x % 9
+        self.check((call, out), *launches("block(32) items(4)"))
 
     def test_flat(self):
         x = whole(37, 7)
