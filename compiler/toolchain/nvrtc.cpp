@@ -59,19 +59,20 @@ class NvrtcProgram {
                                                  nvrtc().error_string(result), log()));
   }
 
-  /// The assembler's errors come after a null byte, if it has printed anything before.
   std::string log() const {
-    std::string text = fetch(nvrtc().log_size, nvrtc().log, "nvrtcGetProgramLog");
-    std::erase(text, '\0');
-    return text;
+    return without_nulls(fetch(nvrtc().log_size, nvrtc().log, "nvrtcGetProgramLog"));
   }
   std::string ptx() const {
-    return until_null(fetch(nvrtc().ptx_size, nvrtc().ptx, "nvrtcGetPTX"));
+    return without_nulls(fetch(nvrtc().ptx_size, nvrtc().ptx, "nvrtcGetPTX"));
   }
   std::string cubin() const { return fetch(nvrtc().cubin_size, nvrtc().cubin, "nvrtcGetCUBIN"); }
 
  private:
-  static std::string until_null(const std::string& text) { return text.substr(0, text.find('\0')); }
+  /// A text ends in a null byte, and a log may have one before the assembler's errors too.
+  static std::string without_nulls(std::string text) {
+    std::erase(text, '\0');
+    return text;
+  }
 
   std::string fetch(decltype(Nvrtc::log_size) get_size, decltype(Nvrtc::log) get,
                     std::string_view call) const {

@@ -100,10 +100,7 @@ class Walker : public ConstDynamicRecursiveASTVisitor {
       if (const auto* named = dyn_cast<NamedDecl>(decl)) use_library(*named, at);
       return true;
     }
-    if (const auto* variable = dyn_cast<VarDecl>(decl)) {
-      check_variable(*variable, at);
-      count_constant_bytes(*variable);
-    }
+    if (const auto* variable = dyn_cast<VarDecl>(decl)) check_variable(*variable, at);
     if (reached_.visited.insert(decl).second) pending_.push_back(decl);
     return true;
   }
@@ -333,6 +330,7 @@ class Walker : public ConstDynamicRecursiveASTVisitor {
   }
 
   void explore(const Decl* decl) {
+    if (const auto* variable = dyn_cast<VarDecl>(decl)) count_constant_bytes(*variable);
     if (const auto* shadow = dyn_cast<UsingShadowDecl>(decl)) {
       use(shadow->getIntroducer(), {});
       if (!is_library(*shadow->getTargetDecl())) use(shadow->getTargetDecl(), {});
